@@ -1,0 +1,22 @@
+# The steps' dependencies. The package itself comes from wherever the workflow runs.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python >=3.11
+  - filelock >=3.13
+  - jinja2 >=3.1
+  - matplotlib-base >=3.8
+  - numba >=0.61
+  - numpy >=2
+  - openpyxl >=3.1
+  - pandas >=2.2
+  - pillow >=10.1
+  - pydantic >=2.7
+  - pysoundfile >=0.12
+  - pytorch >=2.6
+  - pyyaml >=6
+  - scipy >=1.13
+  - torchvision >=0.21
+  - tqdm >=4.66
+  - transformers >=5

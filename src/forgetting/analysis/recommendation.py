@@ -1,0 +1,92 @@
+"""How much can be removed, by a one-sided bound over seeds and test examples.
+
+`full` and each array of `pruned` say, as (seeds, test examples), which were classified right.
+Losses are in points of accuracy.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from forgetting.randomness import stream
+
+CONFIDENCE = 0.95
+
+
+@dataclass
+class Recommendation:
+    percent: float  # the most that can be removed; 0 if nothing is shown to be safe
+    verdict: str
+    assessed_percent: float  # what the rest describes: `percent`, or else the least that was tried
+    choosing_bound: float  # on the half that chose
+    loss: float  # this and the rest are from the other half
+    loss_bound: float
+    worst_class: int
+    worst_class_change: float
+
+
+def class_accuracies(correct: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """In percent; NaN for a class with no examples."""
+    sizes = np.bincount(labels)
+    return 100 * np.bincount(labels, correct) / np.where(sizes, sizes, np.nan)
+
+
+def choosing_half(labels: np.ndarray, seed: int) -> np.ndarray:
+    """Half of each class."""
+    order = np.lexsort((stream(seed, "halves").random(len(labels)), labels))
+    return np.argsort(order) % 2 == 0
+
+
+def loss_bound(full: np.ndarray, pruned: np.ndarray) -> tuple[float, float]:
+    """The mean loss and its upper bound, with seeds and examples as crossed random effects."""
+    from scipy.special import stdtrit  # slow to import, and only this table needs it
+
+    losses = 100 * (full.astype(float) - pruned)
+    (seeds, examples), mean = losses.shape, float(losses.mean())
+    if examples < 2:
+        return mean, 100.0
+    by_seed, by_example = losses.mean(axis=1), losses.mean(axis=0)
+    residual = losses - by_seed[:, None] - by_example + mean
+    noise = (residual**2).sum() / ((seeds - 1) * (examples - 1)) / losses.size
+    # The variances of both margins hold the noise of single predictions; it counts once.
+    of_seeds = max(0, by_seed.var(ddof=1) / seeds - noise)
+    of_examples = max(noise, by_example.var(ddof=1) / examples)
+    # Even where no prediction differs, n examples cannot rule out a share of about 3/n.
+    of_examples += 2 * (100 / examples) ** 2
+    # Each part takes its own t quantile (Banerjee 1961), as few seeds say little of their spread.
+    parts = [(of_seeds, seeds - 1), (of_examples, examples - 1)]
+    return mean, mean + float(np.sqrt(sum(v * stdtrit(df, CONFIDENCE) ** 2 for v, df in parts)))
+
+
+def recommend(
+    full: np.ndarray,
+    pruned: dict[float, np.ndarray],
+    labels: np.ndarray,
+    choosing: np.ndarray,
+    tolerance: float,
+) -> Recommendation:
+    """Go up through the percentages and stop at the first that fails.
+
+    Testing in a fixed order keeps the chance of passing an unsafe one at that of a single test.
+    """
+    bounds = {p: loss_bound(full[:, choosing], pruned[p][:, choosing]) for p in sorted(pruned)}
+    safe = 0.0
+    for percent, (_, bound) in bounds.items():
+        if bound > tolerance:
+            break
+        safe = percent
+    assessed, other = safe or min(pruned), ~choosing if (~choosing).any() else choosing
+    before, after = full[:, other], pruned[assessed][:, other]
+    changes = class_accuracies(after.mean(axis=0) - before.mean(axis=0), labels[other])
+    loss, bound = bounds[assessed]
+    verdict = (
+        "safe"
+        if safe
+        else "loses too much"
+        if loss - (bound - loss) > tolerance
+        else "too little evidence"
+    )
+    worst = int(np.nanargmin(changes))
+    return Recommendation(
+        safe, verdict, assessed, bound, *loss_bound(before, after), worst, changes[worst]
+    )

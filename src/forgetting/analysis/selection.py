@@ -1,0 +1,67 @@
+"""Ways of choosing which examples to keep, whatever the score.
+
+Each takes `hardness` (high is hard) and returns the positions of `keep` examples. Examples arrive
+shuffled and sorts are stable, so ties fall at random.
+"""
+
+import numpy as np
+from numpy.random import Generator
+
+
+def _easy_to_hard(hardness: np.ndarray) -> np.ndarray:
+    return np.argsort(hardness, kind="stable")
+
+
+def drop_easiest(hardness: np.ndarray, keep: int, rng: Generator) -> np.ndarray:
+    return _easy_to_hard(hardness)[len(hardness) - keep :]
+
+
+def drop_hardest(hardness: np.ndarray, keep: int, rng: Generator) -> np.ndarray:
+    return _easy_to_hard(hardness)[:keep]
+
+
+def band(hardness: np.ndarray, keep: int, rng: Generator) -> np.ndarray:
+    """A random draw from between the hardest 10% and the easiest 40%, widened if it must be."""
+    count = len(hardness)
+    outside = min(count // 2, count - keep)
+    hardest = outside // 5
+    return rng.choice(
+        _easy_to_hard(hardness)[outside - hardest : count - hardest], keep, replace=False
+    )
+
+
+def ccs(hardness: np.ndarray, keep: int, rng: Generator) -> np.ndarray:
+    """Coverage-centric selection (Zheng et al. 2023): an even spread over 50 bins of the score."""
+    count = len(hardness)
+    # The paper tunes this share: 0.3 at 90% removed. It falls to nothing at 30% removed.
+    hardest = round(count * max(0, (1 - keep / count - 0.3) / 2))
+    pool = _easy_to_hard(hardness)[: count - hardest]
+    edges = np.linspace(hardness[pool[0]], hardness[pool[-1]], 51)[1:-1]
+    bins = sorted(np.split(pool, np.searchsorted(hardness[pool], edges)), key=len)
+    kept = []
+    for index, members in enumerate(bins):
+        share = min(len(members), keep // (len(bins) - index))
+        kept.append(rng.choice(members, share, replace=False))
+        keep -= share
+    return np.concatenate(kept)
+
+
+def _weighted_draw(log_weight: np.ndarray, keep: int, rng: Generator) -> np.ndarray:
+    """Without replacement: the largest weights after Gumbel noise."""
+    return drop_easiest(log_weight + rng.gumbel(size=len(log_weight)), keep, rng)
+
+
+def beta_sampling(
+    hardness: np.ndarray, keep: int, rng: Generator, confidence: np.ndarray
+) -> np.ndarray:
+    """DUAL's sampling (Cho et al. 2025): the more is removed, the easier the examples drawn."""
+    removed = 1 - keep / len(hardness)
+    top = confidence[_easy_to_hard(hardness)[-10:]].mean()
+    b = 15 * (1 - top) * (1 - removed**4)
+    p = confidence.clip(1e-7, 1 - 1e-7)
+    weight = hardness - min(0, hardness.min()) + 1e-30  # a score may be negative
+    return _weighted_draw(np.log(weight) + (15 - b) * np.log(p) + (b - 1) * np.log1p(-p), keep, rng)
+
+
+def auto(hardness: np.ndarray, keep: int, rng: Generator, suspicion: np.ndarray) -> np.ndarray:
+    return band(hardness, keep, rng)

@@ -1,0 +1,1 @@
+"""Sources of examples, turned into one Dataset."""

@@ -1,0 +1,31 @@
+"""Audio files at any sample rate and channel count."""
+
+from pathlib import Path
+
+import numpy as np
+
+
+def decode(file: Path, max_seconds: float = -1) -> tuple[np.ndarray, int]:
+    """Mono samples, and their rate."""
+    import soundfile  # of the extra `encoders`
+
+    with file.open("rb") as raw, soundfile.SoundFile(raw) as sound:
+        frames = round(max_seconds * sound.samplerate) if max_seconds > 0 else -1
+        samples = sound.read(frames, "float32", always_2d=True).mean(axis=1)
+        if not samples.size or not np.isfinite(samples).all():
+            raise ValueError("it holds no sound")
+        return samples, sound.samplerate
+
+
+def seconds(file: Path) -> float:
+    import soundfile
+
+    with file.open("rb") as raw:
+        return soundfile.info(raw).duration
+
+
+def resampled(file: Path, rate: int, max_seconds: float) -> np.ndarray:
+    from scipy.signal import resample_poly
+
+    samples, own_rate = decode(file, max_seconds)
+    return resample_poly(samples, rate, own_rate).astype(np.float32)

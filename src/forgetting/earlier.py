@@ -1,0 +1,46 @@
+"""Finished runs that a config does not use, and why."""
+
+import collections
+import functools
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from forgetting.specs import Key, Run, Spec, Subset
+
+CAUSES = {"settings": "the settings", "data": "the data", "code": "the code"}
+
+
+def _split(folder: Path) -> tuple[str, list[str]]:
+    title, *digests = folder.name.rsplit("-", len(Key._fields))
+    return title, digests
+
+
+@functools.cache
+def _by_title(parent: Path) -> dict[str, list[Path]]:
+    folders = collections.defaultdict(list)
+    for folder in parent.glob("*-*-*-*"):
+        folders[_split(folder)[0]].append(folder)
+    return folders
+
+
+def relatives(spec: Run | Subset) -> Iterator[tuple[list[str], Path]]:
+    """Finished files of the same title and seed, each with the parts of its name that differ."""
+    title, digests = _split(spec.path.parent)
+    for folder in _by_title(spec.path.parents[1]).get(title, []):
+        if (path := folder / spec.path.name).exists():
+            pairs = zip(Key._fields, digests, _split(folder)[1], strict=True)
+            yield [part for part, ours, theirs in pairs if ours != theirs], path
+
+
+def explain(pending: Iterable[Spec]) -> Iterator[str]:
+    """Why runs that look like finished ones are trained again."""
+    causes: collections.Counter[tuple[str, ...]] = collections.Counter()
+    for run in pending:
+        if isinstance(run, Run) and (found := list(relatives(run))):
+            # The nearest relative, and of those the latest, is what the user last saw.
+            changed, _ = min(found, key=lambda pair: (len(pair[0]), -pair[1].stat().st_mtime))
+            causes[tuple(changed)] += 1
+    for changed, count in causes.items():
+        what = " and ".join(CAUSES[part] for part in changed)
+        hint = " `forgetting adopt` would use them anyway." if changed == ("code",) else ""
+        yield f"{count} earlier runs are kept but not reused: {what} changed.{hint}"

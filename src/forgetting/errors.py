@@ -1,0 +1,19 @@
+"""Errors that are shown as a message, with no traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UserError(Exception):
+    """Something that the user can put right. The message says what, and how."""
+
+
+class NotApplicable(UserError):
+    """An output that this config cannot have."""
+
+
+def unknown(what: str, name: str, choices: Iterable[str]) -> str:
+    choices = list(choices)
+    nearest = difflib.get_close_matches(name, choices, n=1)
+    hint = f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(choices)}"
+    return f"unknown {what} '{name}'; {hint}"

@@ -1,0 +1,1 @@
+"""Tables, turned into figures and pages."""

@@ -1,0 +1,321 @@
+"""A 5×5 convolution, 2×2 max-pool and ReLU as one layer, with a Numba kernel on the CPU.
+
+Library convolutions are slow with few channels. This kernel never stores the unpooled map, and
+its backward pass visits only the pool's positive winners. Images are channels-last, so one row
+of a 5×5 patch is one contiguous span.
+"""
+
+import functools
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import llvmlite.binding
+import numba
+import numpy as np
+import torch
+import torch.nn.functional as F
+from filelock import FileLock
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, models, register_model
+from torch import Tensor, nn
+
+SIZE = 5
+LANES = 16 if llvmlite.binding.get_host_cpu_features().get("avx512f") else 8
+TILE = 4096  # input values per backward tile, which then stays in the first-level cache
+
+# Numba does not keep accumulators in vector registers by itself, so the kernels name them.
+VECTOR = ir.VectorType(ir.FloatType(), LANES)
+
+
+class Lanes(types.Type):
+    """LANES float32 values in one register."""
+
+
+lanes = Lanes("lanes")
+register_model(Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, VECTOR))
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    return builder.bitcast(builder.gep(array.data, [args[1]]), VECTOR.as_pointer())
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    return lanes(array, types.intp), lambda *call: call[1].load(_address(*call), align=4)
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, signature, args), align=4)
+
+    return types.void(array, types.intp, lanes), emit
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.insert_element(VECTOR(ir.Undefined), args[0], cgutils.int32_t(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, LANES)(None))
+
+    return lanes(types.float32), emit
+
+
+@intrinsic
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a × b + c."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        product = builder.fmul(args[0], args[1], flags=["contract"])
+        return builder.fadd(product, args[2], flags=["contract"])
+
+    return lanes(lanes, lanes, lanes), emit
+
+
+@intrinsic
+def if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", args[0], args[1]), args[2], args[3])
+
+    return lanes(lanes, lanes, lanes, lanes), emit
+
+
+@numba.njit(inline="always")
+def _accumulate(window: Any, x: Any, at: Any, right: Any, down: Any, weight: Any) -> Any:
+    return (
+        fma(splat(x[at]), weight, window[0]),
+        fma(splat(x[at + right]), weight, window[1]),
+        fma(splat(x[at + down]), weight, window[2]),
+        fma(splat(x[at + down + right]), weight, window[3]),
+    )
+
+
+@numba.njit(inline="always")
+def _pool(window: Any, right: Any, down: Any, out: Any, winners: Any, at: Any) -> None:
+    best, winner, zero = window[0], splat(0), splat(0)
+    for value, shift in ((window[1], right), (window[2], down), (window[3], down + right)):
+        winner = if_greater(value, best, splat(shift), winner)  # the first of a tie, as in torch
+        best = if_greater(value, best, value, best)
+    store(out, at, if_greater(zero, best, zero, best))
+    store(winners, at, winner)
+
+
+def _forward(images: Any, weight: Any, bias: Any) -> Any:
+    """Outputs, and each winner's offset in its window. Output channels lie on the lanes."""
+    count, height, width, channels = images.shape
+    rows, columns = (height - SIZE + 1) // 2, (width - SIZE + 1) // 2
+    outputs, span, cells = len(bias), SIZE * channels, count * rows * columns
+    padded = -(-outputs // LANES) * LANES
+    right, down = np.uintp(channels), np.uintp(width * channels)  # unsigned: no wrap-around test
+
+    taps = np.empty(SIZE * span, np.uintp)
+    weights = np.zeros((len(taps) + 1, padded), np.float32)
+    for tap in range(len(taps)):
+        taps[tap] = tap // span * width * channels + tap % span
+        for output in range(outputs):
+            weights[tap, output] = weight[output, tap]
+    for output in range(outputs):
+        weights[-1, output] = bias[output]
+    corners, cell = np.empty(cells, np.uintp), 0
+    for image in range(count):
+        for row in range(rows):
+            for column in range(columns):
+                corners[cell] = ((image * height + 2 * row) * width + 2 * column) * channels
+                cell += 1
+
+    x = images.reshape(-1)
+    out = np.empty((cells, padded), np.float32)
+    winners = np.empty_like(out)
+    for first in range(0, cells, 2):  # two windows at a time hide the multiplier's latency
+        second = min(first + 1, cells - 1)
+        corner_a, corner_b = corners[first], corners[second]
+        for block in range(0, padded, LANES):
+            start = load(weights, len(taps) * padded + block)
+            a = b = (start, start, start, start)
+            for tap in range(len(taps)):
+                tap_weight = load(weights, tap * padded + block)
+                a = _accumulate(a, x, corner_a + taps[tap], right, down, tap_weight)
+                b = _accumulate(b, x, corner_b + taps[tap], right, down, tap_weight)
+            _pool(a, right, down, out, winners, first * padded + block)
+            _pool(b, right, down, out, winners, second * padded + block)
+    dense = np.empty(cells * outputs + LANES, np.float32)
+    for cell in range(cells):  # in order, so that each cell overwrites the padding before it
+        for block in range(0, padded, LANES):
+            store(dense, cell * outputs + block, load(out, cell * padded + block))
+    return dense[: cells * outputs].reshape(count, rows, columns, outputs), winners, corners
+
+
+@numba.njit(inline="always")
+def _load_patch(array: Any, at: Any, stride: Any) -> Any:
+    return (
+        load(array, at),
+        load(array, at + stride),
+        load(array, at + 2 * stride),
+        load(array, at + 3 * stride),
+        load(array, at + 4 * stride),
+    )
+
+
+@numba.njit(inline="always")
+def _store_patch(array: Any, at: Any, stride: Any, patch: Any) -> None:
+    for row in range(SIZE):
+        store(array, at + row * stride, patch[row])
+
+
+@numba.njit(inline="always")
+def _fma_patch(scale: Any, patch: Any, sums: Any) -> Any:
+    factor = splat(scale)
+    return (
+        fma(factor, patch[0], sums[0]),
+        fma(factor, patch[1], sums[1]),
+        fma(factor, patch[2], sums[2]),
+        fma(factor, patch[3], sums[3]),
+        fma(factor, patch[4], sums[4]),
+    )
+
+
+def _weight_gradients(images: Any, out: Any, winners: Any, corners: Any, grad: Any) -> Any:
+    """For each output channel, the sum of its winners' patches. Patch rows lie on the lanes."""
+    count, _, width, channels = images.shape
+    outputs, down = len(out) // len(corners), width * channels
+    padded = -(-SIZE * channels // LANES) * LANES
+    x, flat = np.zeros(images.size + LANES, np.float32), images.reshape(-1)
+    for index in range(
+        images.size
+    ):  # a copy, because the last row is read a whole vector at a time
+        x[index] = flat[index]
+
+    d_weights, d_bias = np.zeros((outputs, SIZE, padded), np.float32), np.zeros(outputs, np.float32)
+    tile = max(1, TILE * len(corners) // images.size)
+    places, slopes = np.empty(tile, np.uintp), np.empty(tile, np.float32)
+    for start in range(0, len(corners), tile):
+        for output in range(np.uintp(outputs)):
+            hits = np.uintp(0)
+            for cell in range(np.uintp(start), np.uintp(min(start + tile, len(corners)))):
+                at = cell * np.uintp(outputs) + output
+                places[hits], slopes[hits] = (
+                    corners[cell] + np.uintp(np.int32(winners[cell, output])),
+                    grad[at],
+                )
+                hits += np.uintp(out[at] > 0)  # no branch: it could not be predicted
+            for block in range(0, padded, LANES):
+                row = np.intp(output) * SIZE * padded + block
+                sums, total = _load_patch(d_weights, row, padded), np.float32(0)
+                for hit in range(hits):
+                    sums = _fma_patch(
+                        slopes[hit], _load_patch(x, np.intp(places[hit]) + block, down), sums
+                    )
+                    total += slopes[hit]
+                _store_patch(d_weights, row, padded, sums)
+            d_bias[output] += total
+    return d_weights, d_bias
+
+
+def _image_gradients(
+    images: Any, out: Any, winners: Any, corners: Any, grad: Any, weight: Any
+) -> Any:
+    """For each window, the sum of its winners' filters, gathered in registers and added once."""
+    _, _, width, channels = images.shape
+    outputs, span, down = len(weight), SIZE * channels, width * channels
+    blocks = -(-(span + channels) // LANES)
+    # Each filter within the 6×6 pixels of a window: left and right, with a blank row either side.
+    filters = np.zeros((blocks, outputs, 2, SIZE + 2, LANES), np.float32)
+    for output in range(outputs):
+        for row in range(SIZE):
+            for right in range(2):
+                for index in range(span):
+                    at = np.uintp(index + right * channels)
+                    filters[at // LANES, output, right, row + 1, at % LANES] = weight[
+                        output, row * span + index
+                    ]
+
+    d_x = np.zeros(images.size + LANES, np.float32)
+    places, slopes = np.empty(outputs, np.intp), np.empty(outputs, np.float32)
+    for cell in range(len(corners)):
+        hits = np.uintp(0)
+        for output in range(outputs):
+            at, shift = np.uintp(cell * outputs + output), np.int32(winners[cell, output])
+            below = shift >= down
+            places[hits] = ((2 * output + (shift != below * down)) * (SIZE + 2) + 1 - below) * LANES
+            slopes[hits] = grad[at]
+            hits += np.uintp(out[at] > 0)
+        for block in range(blocks):
+            last = splat(0)
+            sums = (last, last, last, last, last)
+            for hit in range(hits):
+                place = places[hit] + block * filters[0].size
+                sums = _fma_patch(slopes[hit], _load_patch(filters, place, LANES), sums)
+                last = fma(splat(slopes[hit]), load(filters, place + SIZE * LANES), last)
+            corner = np.intp(corners[cell]) + block * LANES
+            for row, values in enumerate(sums + (last,)):
+                store(
+                    d_x, corner + row * down, fma(splat(1), values, load(d_x, corner + row * down))
+                )
+    return d_x[: images.size].reshape(images.shape)
+
+
+@functools.cache
+def _kernels() -> tuple[Callable[..., Any], ...]:
+    """Compile, or load from Numba's cache. Of jobs that start together, one compiles."""
+    images, matrix, flat = "f4[:, :, :, ::1]", "f4[:, ::1]", "f4[::1]"
+    saved = f"{images}, {flat}, {matrix}, uintp[::1], {flat}"
+    jit = functools.partial(numba.njit, cache=True, error_model="numpy")
+    with FileLock(Path(tempfile.gettempdir(), f"forgetting-{os.getuid()}-kernels.lock")):
+        return (
+            jit(f"({images}, {matrix}, {flat})")(_forward),
+            jit(f"({saved})")(_weight_gradients),
+            jit(f"({saved}, {matrix})")(_image_gradients),
+        )
+
+
+def _channels_last(tensor: Tensor) -> np.ndarray:
+    return np.ascontiguousarray(tensor.detach().numpy().transpose(0, 2, 3, 1))
+
+
+def _channels_first(array: np.ndarray) -> Tensor:
+    return torch.from_numpy(array.transpose(0, 3, 1, 2))
+
+
+class _Fused(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, images: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        x, ctx.weight = _channels_last(images), _channels_last(weight).reshape(len(weight), -1)
+        out, winners, corners = _kernels()[0](x, ctx.weight, bias.detach().numpy())
+        ctx.arrays = x, out.reshape(-1), winners, corners
+        return _channels_first(out)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor, Tensor]:
+        _, of_weights, of_images = _kernels()
+        arrays = *ctx.arrays, _channels_last(grad).ravel()
+        d_weights, d_bias = of_weights(*arrays)
+        d_weight = d_weights[:, :, : ctx.weight.shape[1] // SIZE].copy()
+        return (
+            _channels_first(of_images(*arrays, ctx.weight)) if ctx.needs_input_grad[0] else None,
+            _channels_first(d_weight.reshape(len(d_bias), SIZE, SIZE, -1)),
+            torch.from_numpy(d_bias),
+        )
+
+
+class ConvPool(nn.Conv2d):
+    """relu(max_pool2d(conv5×5(x), 2))."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, SIZE)
+
+    def forward(self, images: Tensor) -> Tensor:
+        # The kernel checks no bounds, so torch gets whatever is out of the ordinary.
+        fits = images.ndim == 4 and images.shape[1] == self.in_channels and images.numel() > 0
+        if (
+            fits
+            and images.is_cpu
+            and images.dtype == torch.float32
+            and min(images.shape[2:]) > SIZE
+        ):
+            return _Fused.apply(images, self.weight, self.bias)
+        return F.relu(F.max_pool2d(super().forward(images), 2))

@@ -1,0 +1,17 @@
+"""Dense networks, for vectors."""
+
+import math
+
+from torch import nn
+
+
+def mlp(input_shape: tuple[int, ...], num_classes: int, dropout: float = 0.0) -> nn.Module:
+    return nn.Sequential(
+        *linear(input_shape, 256, dropout), nn.ReLU(inplace=True), nn.Linear(256, num_classes)
+    )
+
+
+def linear(input_shape: tuple[int, ...], num_classes: int, dropout: float = 0.0) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Flatten(), nn.Dropout(dropout), nn.Linear(math.prod(input_shape), num_classes)
+    )

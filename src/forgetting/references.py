@@ -1,0 +1,154 @@
+"""Code named as `module:function`: importing it, and digesting it without an import.
+
+A digest covers the named definition and all that it refers to, in its own package or in the
+working folder. Comments, docstrings, annotations, layout and the Python version do not change it.
+"""
+
+import ast
+import functools
+import importlib
+import importlib.util
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from forgetting.digests import digest
+from forgetting.errors import UserError
+
+WHOLE = "*"
+_IGNORED_FIELDS = {"annotation", "returns", "type_comment", "kind", "ctx"}
+
+
+def resolve(reference: str) -> Callable[..., Any]:
+    module, _, name = reference.partition(":")
+    if not module.startswith("forgetting.") and str(Path.cwd()) not in sys.path:
+        sys.path.insert(0, str(Path.cwd()))
+    return getattr(importlib.import_module(module), name)
+
+
+def parameters(function: Callable[..., Any]) -> list[str]:
+    return list(inspect.signature(function).parameters)
+
+
+def _canonical(node: Any) -> Any:
+    if isinstance(node, list):
+        return [form for item in node if (form := _canonical(item))]
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+        return None
+    if isinstance(node, ast.Constant):
+        return ["Constant", ascii(node.value)]
+    if isinstance(node, ast.JoinedStr):  # some versions of Python add empty parts
+        return ["JoinedStr", _canonical([v for v in node.values if getattr(v, "value", 1) != ""])]
+    if isinstance(node, ast.AST):
+        fields = {k: _canonical(v) for k, v in ast.iter_fields(node) if k not in _IGNORED_FIELDS}
+        return [type(node).__name__, {name: form for name, form in fields.items() if form}]
+    return node
+
+
+def _names(form: Any) -> Iterator[str]:
+    if isinstance(form, dict) and "id" in form:
+        yield form["id"]
+    elif isinstance(form, dict | list):
+        for part in form.values() if isinstance(form, dict) else form:
+            yield from _names(part)
+
+
+def _defined(statement: ast.stmt) -> str:
+    """The name that a top-level statement defines, or '' if it may have any effect."""
+    match statement:
+        case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+            return name
+        case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
+            return name
+    return ""
+
+
+class _Module:
+    def __init__(self, name: str, path: Path) -> None:
+        try:
+            tree = ast.parse(path.read_bytes())
+        except SyntaxError as error:
+            raise UserError(f"{path}, line {error.lineno}: {error.msg}") from error
+        self.definitions: dict[str, list[ast.stmt]] = {"": []}
+        for statement in tree.body:
+            if not isinstance(statement, ast.Import | ast.ImportFrom):
+                self.definitions.setdefault(_defined(statement), []).append(statement)
+        package = name if path.name == "__init__.py" else name.rpartition(".")[0]
+        self.imports: dict[str, list[tuple[str, str]]] = {}
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import):
+                for alias in node.names:
+                    bound = alias.asname or alias.name.partition(".")[0]
+                    self.imports.setdefault(bound, []).append((alias.name, WHOLE))
+            elif isinstance(node, ast.ImportFrom):
+                source = importlib.util.resolve_name(
+                    "." * node.level + (node.module or ""), package
+                )
+                for alias in node.names:
+                    self.imports.setdefault(alias.asname or alias.name, []).append(
+                        (source, alias.name)
+                    )
+
+
+@functools.cache
+def _find(name: str, roots: tuple[Path, ...]) -> _Module | None:
+    for root in roots:
+        base = root.joinpath(*name.split("."))
+        for path in (base / "__init__.py", base.with_suffix(".py")):
+            if path.is_file():
+                return _Module(name, path)
+    return None
+
+
+def _roots(module: str, package: str) -> tuple[Path, ...]:
+    """Where to look for a module that `package` imports. Other libraries are not followed."""
+    if package == "forgetting":
+        return (Path(__file__).parents[1],) if module.startswith("forgetting.") else ()
+    spec = importlib.util.find_spec(package) if module.partition(".")[0] == package else None
+    if spec is None:
+        return (Path.cwd(),)
+    places = spec.submodule_search_locations or [spec.origin or "."]
+    return (Path.cwd(), *(Path(place).parent for place in places))
+
+
+def code_digest(*references: str) -> str:
+    """Of each `module:name`, or whole `module`, and the code that it reaches."""
+    reached: dict[str, Any] = {}
+
+    def visit(module_name: str, name: str, package: str) -> None:
+        key = f"{module_name}:{name}"
+        if key in reached:
+            return
+        reached[key] = None
+        module = _find(module_name, _roots(module_name, package))
+        if name not in ("", WHOLE) and not (module and name in module.definitions):
+            submodule = f"{module_name}.{name}"
+            if _find(submodule, _roots(submodule, package)):
+                visit(submodule, WHOLE, package)
+        if module is None:
+            return
+        if name == WHOLE:
+            used = [*module.definitions, *module.imports.keys() - {WHOLE}]
+        else:
+            reached[key] = form = _canonical(module.definitions.get(name, []))
+            used = ["", *_names(form)]
+            for source, original in module.imports.get(name, []):
+                form.append([source, original])
+                visit(source, original, package)
+            for source, _ in module.imports.get(WHOLE, []):
+                visit(source, name, package)
+        for other in used:
+            visit(module_name, other, package)
+
+    for reference in references:
+        module_name, _, name = reference.partition(":")
+        package = module_name.partition(".")[0]
+        module = _find(module_name, _roots(module_name, package))
+        if module is None:
+            raise UserError(f"{reference}: no module '{module_name}' here or installed.")
+        if name and not {name, WHOLE} & {*module.definitions, *module.imports}:
+            raise UserError(f"{reference}: '{module_name}' defines no '{name}'.")
+        visit(module_name, name or WHOLE, package)
+    return digest({key: form for key, form in reached.items() if form})

@@ -1,0 +1,85 @@
+"""The `score` step: recorded runs → statistics per example, one run in memory at a time."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from forgetting import recordings, store
+from forgetting.analysis.history import ARRAYS, blocks
+from forgetting.errors import UserError
+from forgetting.references import parameters, resolve
+from forgetting.specs import Recordings, Run, Scores
+
+SUMMED = ("forgetting_count", "never_learned", "presentations")  # over runs; the rest are averaged
+
+
+@dataclass
+class ScoreTable:
+    """Each column is (runs, examples), and NaN where a run cannot say."""
+
+    ids: np.ndarray
+    labels: np.ndarray  # as trained on; −1 where unknown
+    per_run: dict[str, np.ndarray]
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        values = self.per_run[name]
+        known = (~np.isnan(values)).sum(axis=0)
+        total = np.where(known, np.nansum(values, axis=0, dtype=float), np.nan)
+        return total if name in SUMMED else total / np.maximum(known, 1)
+
+
+def histories(runs: tuple[Run, ...] | tuple[Recordings]) -> Iterator[dict[str, Any]]:
+    for run in runs:
+        if isinstance(run, Recordings):
+            yield from recordings.histories(run.outputs)
+        else:
+            yield store.read_pickle(run.path)
+
+
+def score_run(
+    run: dict[str, Any], functions: dict[str, Callable[..., Any]]
+) -> dict[str, np.ndarray]:
+    needs = {name: parameters(function) for name, function in functions.items()}
+    for name, arrays in needs.items():
+        if not arrays or not set(arrays) <= set(ARRAYS[:-1]):
+            raise UserError(
+                f"The parameters of the score {name} must be among {', '.join(ARRAYS[:-1])}."
+            )
+    possible = [name for name in functions if all(array in run for array in needs[name])]
+    columns = {name: np.full(len(run["ids"]), np.nan, np.float32) for name in functions}
+    for positions, block in blocks(run, {array for name in possible for array in needs[name]}):
+        for name in possible:
+            values = np.asarray(functions[name](*(block[array] for array in needs[name])))
+            if values.shape != positions.shape:
+                raise UserError(
+                    f"The score {name} must give one value per example, shape {positions.shape}, "
+                    f"not {values.shape}. Its arrays are (presentations, examples)."
+                )
+            columns[name][positions] = values
+    return columns | {"presentations": run["presentations"].astype(np.float32)}
+
+
+def score(spec: Scores) -> None:
+    functions = {name: resolve(reference) for name, reference in spec.columns.items()}
+    per_run, ids, labels = [], np.zeros(0), np.zeros(0)
+    for run in histories(spec.runs):
+        if not per_run:
+            ids, labels = run["ids"], run["labels"]
+        known = (labels >= 0) & (run["labels"] >= 0) if len(ids) == len(run["ids"]) else None
+        if known is None or (labels != run["labels"])[known].any():
+            raise UserError(
+                f"{run.get('file')} has other examples or labels than the runs before it. "
+                "Runs that are scored together must be of one dataset, in one order."
+            )
+        labels = np.maximum(labels, run["labels"])
+        per_run.append(score_run(run, functions))
+        del run  # before the next one is read
+    columns = {name: np.stack([columns[name] for columns in per_run]) for name in per_run[0]}
+    store.save(spec.path, {"ids": ids, "labels": labels, "per_run": columns})
+
+
+def load_scores(spec: Scores) -> ScoreTable:
+    content = store.read_pickle(spec.path)
+    return ScoreTable(content["ids"], content["labels"], content["per_run"])

@@ -1,0 +1,1 @@
+"""Runs and scores, turned into the numbers of each experiment."""

@@ -1,0 +1,36 @@
+"""Tables as CSV in which users' text stays text."""
+
+from pathlib import Path
+
+import pandas as pd
+
+TEXT_COLUMNS = (
+    "name",
+    "label",
+    "suggested_label",
+    "old_label",
+    "new_label",
+    "dataset",
+    "worst_class",
+)
+# A spreadsheet would run these as formulas, so they get an apostrophe. So does an apostrophe,
+# which makes it safe to take one off. A negative number is harmless, and stays as it is.
+_RISKY = r"\s*[=+@]|['\t\r]|\s*-(?!\d+(?:\.\d+)?$)"
+
+
+def encode(table: pd.DataFrame) -> bytes:
+    table = table.copy()
+    for column in table.columns.intersection(TEXT_COLUMNS):
+        text = table[column].astype(object).fillna("").astype(str).astype(object)
+        table[column] = text.mask(text.str.match(_RISKY), "'" + text)
+    return table.to_csv(index=False, float_format="%.6g", lineterminator="\r\n").encode(
+        errors="backslashreplace"
+    )
+
+
+def read(path: Path) -> pd.DataFrame:
+    types = dict.fromkeys(TEXT_COLUMNS, str)
+    table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""], low_memory=False)
+    for column in table.columns.intersection(TEXT_COLUMNS):
+        table[column] = table[column].fillna("").str.removeprefix("'")
+    return table

@@ -1,0 +1,129 @@
+"""Normalised, augmented batches, made a whole batch at a time."""
+
+import warnings
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from forgetting.data.dataset import chunks
+from forgetting.recipes import Recipe
+
+
+class Batch(NamedTuple):
+    ids: Tensor
+    inputs: Tensor
+    labels: Tensor
+
+
+def moments(inputs: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and deviation of each channel or feature, over the given examples."""
+    origin = inputs[ids[0]].astype(np.float32)  # a large offset then costs no precision
+    origin[:] = origin.reshape(-1, origin.shape[-1])[0]
+    total, squares = np.zeros(origin.shape), np.zeros(origin.shape)
+    for rows in chunks(len(ids), origin.size, 1 << 17):
+        block = inputs[ids[rows]] - origin
+        total += block.sum(axis=0)
+        squares += np.einsum("i...,i...->...", block, block)
+    shift, square, start = (
+        array.reshape(-1, origin.shape[-1]).mean(axis=0)
+        for array in (total / len(ids), squares / len(ids), origin.astype(float))
+    )
+    deviation = np.sqrt(np.maximum(square - shift**2, 0))
+    return (start + shift).astype(np.float32), np.where(deviation, deviation, 1).astype(np.float32)
+
+
+def boundaries(count: int, batch_size: int) -> list[int]:
+    """Where batches start and end. Batch norm cannot train on one example, so none is alone."""
+    return [*range(0, max(1, count - (batch_size > 1)), batch_size), count]
+
+
+def crop_and_flip(images: Tensor, padding: int, shifts: Tensor, flips: Tensor) -> Tensor:
+    """Pad with black, then cut out each image's own window, mirrored or not."""
+    count, height, width, channels = images.shape
+    padded = F.pad(images, (0, 0, padding, padding, padding, padding))
+    rows, columns, index = (torch.arange(n, device=images.device) for n in (height, width, count))
+    rows = rows + shifts[:, :1] + index[:, None] * padded.shape[1]
+    columns = torch.where(flips[:, None], width - 1 - columns, columns) + shifts[:, 1:]
+    pixels = rows[:, :, None] * padded.shape[2] + columns[:, None, :]
+    return padded.view(-1, channels).index_select(0, pixels.view(-1)).view(images.shape)
+
+
+def cut_out(images: Tensor, size: int, centres: Tensor) -> Tensor:
+    """Zero a square around each image's own centre, clipped at the edges."""
+    rows, columns = (
+        torch.arange(images.shape[axis + 1], device=images.device)
+        - centres[:, axis, None]
+        + size // 2
+        for axis in (0, 1)
+    )
+    hole = ((rows >= 0) & (rows < size))[:, :, None] & ((columns >= 0) & (columns < size))[:, None]
+    return images.masked_fill_(hole[..., None], 0)
+
+
+class Source:
+    """Examples resident on the device, or streamed from the memory map if they do not fit."""
+
+    def __init__(
+        self,
+        inputs: np.ndarray,
+        labels: np.ndarray,
+        mean: np.ndarray,
+        deviation: np.ndarray,
+        device: torch.device,
+    ) -> None:
+        with warnings.catch_warnings(action="ignore"):  # torch warns of a read-only map
+            self.inputs = torch.from_numpy(inputs)
+        if device.type != "cuda" or inputs.nbytes < torch.cuda.mem_get_info(device)[0] // 4:
+            self.inputs = self.inputs.to(device)
+        self.labels = torch.from_numpy(labels).to(device)
+        self.device = device
+        # As large as an example, because broadcasting over a few channels is slow on a CPU.
+        self.mean, self.scale = (
+            torch.from_numpy(array).expand(inputs.shape[1:]).contiguous().to(device)
+            for array in (mean, 1 / deviation)
+        )
+
+    def _gather(self, ids: Tensor) -> Tensor:
+        return self.inputs.index_select(0, ids).to(self.device)
+
+    def _normalise(self, inputs: Tensor) -> Tensor:
+        return inputs.float().sub_(self.mean).mul_(self.scale)
+
+    @staticmethod
+    def _for_network(inputs: Tensor) -> Tensor:
+        return inputs.permute(0, 3, 1, 2) if inputs.ndim == 4 else inputs  # channels-last memory
+
+    def epoch(
+        self, ids: np.ndarray, recipe: Recipe, rng: np.random.Generator, skip: int = 0
+    ) -> Iterator[Batch]:
+        """Each of `ids` once. All is drawn first, so that a resumed epoch can `skip` batches."""
+        order = torch.from_numpy(rng.permutation(ids)).to(self.inputs.device)
+        labels = self.labels[order]
+        if recipe.crop or recipe.flip or recipe.cutout:
+            shifts, flips, centres = (
+                torch.from_numpy(draw).to(self.device)
+                for draw in (
+                    rng.integers(0, 2 * recipe.crop + 1, (len(ids), 2)),
+                    (rng.random(len(ids)) < 0.5) & recipe.flip,
+                    rng.integers(0, self.inputs.shape[1:3], (len(ids), 2)),
+                )
+            )
+        edges = boundaries(len(ids), recipe.batch_size)[skip:]
+        for rows in map(slice, edges, edges[1:]):
+            batch = order[rows]
+            inputs = self._gather(batch)
+            if recipe.crop or recipe.flip:
+                inputs = crop_and_flip(inputs, recipe.crop, shifts[rows], flips[rows])
+            inputs = self._normalise(inputs)
+            if recipe.cutout:
+                inputs = cut_out(inputs, recipe.cutout, centres[rows])
+            yield Batch(batch, self._for_network(inputs), labels[rows])
+
+    def in_order(self, ids: np.ndarray, batch_size: int) -> Iterator[Batch]:
+        for batch in torch.from_numpy(ids).to(self.inputs.device).split(batch_size):
+            inputs = self._for_network(self._normalise(self._gather(batch)))
+            yield Batch(batch, inputs, self.labels[batch])

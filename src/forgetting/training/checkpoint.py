@@ -1,0 +1,88 @@
+"""Saving a run's whole state, by elapsed time and when it is told to stop."""
+
+import io
+import logging
+import signal
+import time
+import zipfile
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+import torch
+
+from forgetting import store
+from forgetting.training.loop import Position, Trainer
+
+log = logging.getLogger(__name__)
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+MAX_OVERHEAD = 0.05  # slow saves are spaced out to take at most this share of the time
+
+
+def save(path: Path, identity: str, trainer: Trainer) -> None:
+    device = trainer.source.device
+    state = {
+        "identity": identity,
+        "position": asdict(trainer.position),
+        "tensors": [tensor.detach() for tensor in trainer.tensors()],
+        "recorder": trainer.recorder.state_dict() if trainer.recorder else None,
+        "rng": torch.get_device_module(device).get_rng_state()
+        if device.type != "cpu"
+        else torch.get_rng_state(),
+        "device": device.type,
+    }
+    buffer = io.BytesIO()  # torch would hide a full disk behind an error of its own
+    torch.save(state, buffer)
+    with store.atomic(path) as file:
+        file.write(buffer.getbuffer())
+
+
+def restore(path: Path, identity: str, trainer: Trainer) -> None:
+    """Continue from the checkpoint, if there is a sound one of this very run."""
+    if not path.exists():
+        return
+    device = trainer.source.device
+    try:
+        with zipfile.ZipFile(path) as archive:  # torch.load does not check the sums that it wrote
+            if archive.testzip():
+                raise ValueError("a checksum does not match")
+        state = torch.load(path, map_location=device, weights_only=True)
+        if state["identity"] != identity:
+            raise ValueError("it belongs to another run")
+    except Exception as error:
+        log.warning("Ignoring the checkpoint %s (%s); this run starts again.", path, error)
+        return
+    with torch.no_grad():
+        for tensor, saved in zip(trainer.tensors(), state["tensors"], strict=True):
+            tensor.copy_(saved)
+    trainer.position = Position(**state["position"])
+    if trainer.recorder:
+        trainer.recorder.load_state_dict(state["recorder"])
+    if state["device"] == device.type:
+        generator = torch if device.type == "cpu" else torch.get_device_module(device)
+        generator.set_rng_state(state["rng"].cpu())
+    log.warning("Resuming at step %d of %d.", trainer.position.step, trainer.total_steps)
+
+
+def resumable_steps(trainer: Trainer, path: Path, identity: str, seconds: float) -> Iterator[None]:
+    """The trainer's steps, from wherever an earlier attempt stopped."""
+    restore(path, identity, trainer)
+    received: list[int] = []
+    handlers = {
+        s: signal.signal(s, lambda number, _: received.append(number)) for s in STOP_SIGNALS
+    }
+    due = time.monotonic() + seconds
+    try:
+        for _ in trainer.steps():
+            if received or (now := time.monotonic()) >= due:
+                save(path, identity, trainer)
+                if received:
+                    log.warning(
+                        "Stopped at step %d; the same command continues.", trainer.position.step
+                    )
+                    raise SystemExit(128 + received[0])
+                due = time.monotonic() + max(seconds, (time.monotonic() - now) / MAX_OVERHEAD)
+            yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)

@@ -1,0 +1,123 @@
+"""The one training loop."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from forgetting.errors import UserError
+from forgetting.randomness import stream
+from forgetting.recipes import Recipe
+from forgetting.training.batches import Batch, Source
+from forgetting.training.optimizer import Optimizer, learning_rate
+from forgetting.training.recorder import Recorder
+
+
+@dataclass
+class Position:
+    """How far a run has come, and what it has measured."""
+
+    step: int = 0
+    epoch: int = 0
+    batch: int = 0  # within the epoch
+    accuracies: dict[str, list[float]] = field(default_factory=dict)
+
+
+@dataclass
+class Trainer:
+    model: nn.Module
+    recipe: Recipe
+    source: Source
+    train_ids: np.ndarray
+    test_ids: np.ndarray
+    total_steps: int
+    seed: int
+    recorder: Recorder | None = None
+    phases: int = 0
+
+    def __post_init__(self) -> None:
+        self.optimizer = Optimizer(self.model, self.recipe)
+        self.position = Position()
+        self.test_correct = np.zeros(0, bool)
+
+    def steps(self) -> Iterator[None]:
+        """Train to the end, pausing after each update, where the state can be saved."""
+        position = self.position
+        while not self.finished:
+            self.model.train()
+            rng = stream(self.seed, "epoch", position.epoch)
+            for batch in self.source.epoch(self.epoch_ids(), self.recipe, rng, skip=position.batch):
+                if position.step == self.total_steps:
+                    break
+                self.update(batch, learning_rate(self.recipe, position.step, self.total_steps))
+                position.step += 1
+                position.batch += 1
+                yield
+            self.check_finite()
+            self.evaluate()
+            position.epoch += 1
+            position.batch = 0
+
+    @property
+    def finished(self) -> bool:
+        return self.position.step == self.total_steps and not self.position.batch
+
+    def epoch_ids(self) -> np.ndarray:
+        return self.train_ids
+
+    def update(self, batch: Batch, lr: float) -> None:
+        logits = self.forward(self.model, batch.inputs)
+        if self.recorder:
+            self.recorder.record(batch.ids, logits, batch.labels)
+        F.cross_entropy(logits, batch.labels).backward()
+        self.optimizer.step(lr)
+
+    def forward(self, model: nn.Module, inputs: Tensor) -> Tensor:
+        mixed = self.recipe.precision == "bfloat16"
+        with (
+            torch.autocast(inputs.device.type, torch.bfloat16)
+            if mixed
+            else contextlib.nullcontext()
+        ):
+            return model(inputs).float()
+
+    def check_finite(self) -> None:
+        if not torch.stack([p.isfinite().all() for p in self.model.parameters()]).all():
+            raise UserError(
+                f"Training diverged in epoch {self.position.epoch + 1}: the weights are no longer "
+                f"finite. Lower the learning rate (lr is {self.recipe.lr:g})."
+            )
+
+    def evaluate(self) -> None:
+        if len(self.test_ids):
+            self.test_correct = self.measure("test_accuracy", self.test_ids)
+
+    @torch.inference_mode()
+    def measure(self, name: str, ids: np.ndarray) -> np.ndarray:
+        """Whether each example is classified right. The accuracy is kept under `name`."""
+        self.model.eval()
+        batches = self.source.in_order(ids, max(128, self.recipe.batch_size))
+        hits = [self.forward(self.model, b.inputs).argmax(1) == b.labels for b in batches]
+        correct = torch.cat(hits).cpu().numpy()
+        self.position.accuracies.setdefault(name, []).append(100 * float(correct.mean()))
+        return correct
+
+    def tensors(self) -> list[Tensor]:
+        """All that training changes in place."""
+        moments = [tensor for group in self.optimizer.state for tensor in group]
+        return [*self.model.parameters(), *self.model.buffers(), *moments]
+
+    def results(self) -> dict[str, Any]:
+        accuracies = {"test_accuracy": [], **self.position.accuracies}
+        return {
+            **{name: np.array(values) for name, values in accuracies.items()},
+            "test_correct": self.test_correct,
+            "steps": self.total_steps,
+            "num_trained": len(self.train_ids),
+            **(self.recorder.history(self.train_ids) if self.recorder else {}),
+        }

@@ -1,0 +1,146 @@
+"""Training dynamics, from any loop."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from filelock import FileLock
+from torch import Tensor
+
+from forgetting import store
+from forgetting.analysis.history import assemble
+
+WAITING_LOGITS = 1 << 17  # reducing many small batches at once makes recording nearly free
+
+
+class Recorder:
+    """Records how each example fares each time that it is trained on.
+
+        recorder = Recorder(len(dataset))
+        recorder.record(ids, logits, labels)  # for every batch
+        recorder.save("seed1.pkl")
+
+    Ids may repeat or be skipped. `rank` and `world_size` come from torch.distributed; give them
+    only if you share a run between processes in some other way.
+    """
+
+    def __init__(self, num_examples: int, *, rank: int = 0, world_size: int = 1) -> None:
+        if num_examples < 1:
+            raise ValueError(f"num_examples must be at least 1, not {num_examples}")
+        self.num_examples, self.rank, self.world_size = int(num_examples), rank, world_size
+        self._waiting: list[tuple[Tensor, Tensor, Tensor]] = []
+        self._waiting_logits = 0
+        self._log: list[dict[str, Tensor]] = []
+        self._batch_sizes: list[int] = []
+
+    def record(self, ids: Any, logits: Tensor, labels: Any) -> None:
+        """`ids` index the dataset, `logits` are (batch, classes), `labels` are class indices.
+
+        One logit per example is read as a two-class problem. Nothing here waits for the device.
+        """
+        ids, labels = torch.as_tensor(ids), torch.as_tensor(labels)
+        logits = logits.detach().to(torch.float32, copy=True)  # callers may reuse their buffers
+        if logits.shape[1:] in ((), (1,)):
+            logits = torch.nn.functional.pad(logits.view(-1, 1), (1, 0))
+        elif labels.is_floating_point():
+            raise ValueError("labels must be class indices, not soft or one-hot labels")
+        size = logits.shape[0]
+        if (
+            logits.ndim != 2
+            or ids.numel() != size
+            or labels.numel() != size
+            or ids.is_floating_point()
+        ):
+            raise ValueError(
+                "record needs integer ids (batch,), logits (batch, classes) and labels (batch,), "
+                f"not {tuple(ids.shape)}, {tuple(logits.shape)} and {tuple(labels.shape)}"
+            )
+        self._waiting.append((ids.clone(), logits, labels.clone()))
+        self._batch_sizes.append(size)
+        self._waiting_logits += logits.numel()
+        if self._waiting_logits >= WAITING_LOGITS or len(self._batch_sizes) == 1:
+            self._reduce()
+
+    def _reduce(self) -> None:
+        if torch.distributed.is_available() and torch.distributed.is_initialized():
+            self.rank, self.world_size = (
+                torch.distributed.get_rank(),
+                torch.distributed.get_world_size(),
+            )
+        if not self._waiting:
+            return
+        ids, logits, labels = (torch.cat(part) for part in zip(*self._waiting, strict=True))
+        self._waiting, self._waiting_logits = [], 0
+        if ids.is_cpu:  # where looking costs no wait, a mistake shows at once
+            self._check(ids.numpy())
+        labels = labels.to(logits.device, torch.int64, non_blocking=logits.is_cuda).view(-1, 1)
+        log_p = logits.log_softmax(1)
+        loss = -log_p.gather(1, labels)
+        own = logits.gather(1, labels)
+        strongest, rival = logits.scatter_(1, labels, -torch.inf).max(1, keepdim=True)
+        margin = own - strongest
+        error = log_p.exp_().scatter_(1, labels, torch.expm1(-loss))
+        class_type = torch.int16 if logits.shape[1] < 2**15 else torch.int32
+        entry = {
+            "ids": ids.int(),
+            "labels": labels.to(class_type),
+            "correct": (margin > 0) | ((margin == 0) & (labels < rival)),  # ties as argmax has them
+            "loss": loss,
+            "margin": margin,
+            "rival": rival.to(class_type),
+            "error_norm": torch.linalg.vector_norm(error, dim=1),
+        }
+        self._log.append({name: values.view(-1) for name, values in entry.items()})
+
+    def _check(self, ids: np.ndarray) -> None:
+        outside = ids[(ids < 0) | (ids >= self.num_examples)]
+        if len(outside):
+            raise ValueError(f"id {outside[0]} is outside 0 to {self.num_examples - 1}")
+
+    def history(self, ids: np.ndarray | None = None, with_steps: bool = False) -> dict[str, Any]:
+        """The arrays of a run file, for ascending `ids` that cover all recorded (default: all)."""
+        self._reduce()
+        if not self._log:
+            raise ValueError("nothing has been recorded")
+        log = {
+            name: torch.cat([entry[name].cpu() for entry in self._log]).numpy()
+            for name in self._log[0]
+        }
+        self._check(log["ids"])
+        if with_steps:
+            log["step"] = np.arange(len(self._batch_sizes), dtype=np.int32).repeat(
+                self._batch_sizes
+            )
+        return assemble(np.arange(self.num_examples) if ids is None else ids, log)
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write all that was recorded so far, and return where.
+
+        If another rank has taken `path`, this rank writes NAME.rankN.pkl beside it.
+        """
+        self._reduce()
+        path, shared = Path(path), self.world_size > 1
+        content = {
+            **self.history(with_steps=shared),
+            "rank": self.rank,
+            "world_size": self.world_size,
+        }
+        if not shared:
+            store.save(path, content)
+            return path
+        with FileLock(path.with_name(f".{path.name}.lock")):
+            earlier = store.read_pickle(path, "Move it away.") if path.exists() else {}
+            if earlier.get("world_size") == self.world_size and earlier["rank"] != self.rank:
+                path = path.with_suffix(f".rank{self.rank}{path.suffix}")
+            store.save(path, content)
+        return path
+
+    def state_dict(self) -> dict[str, Any]:
+        """For a checkpoint; `torch.save` can store it."""
+        state = ("_waiting", "_waiting_logits", "_log", "_batch_sizes")
+        return {name: getattr(self, name) for name in state}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)

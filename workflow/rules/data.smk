@@ -1,0 +1,45 @@
+DATA = "results/data/{data}/examples.pkl"
+VECTORS = "results/vectors/{vectors}/encoding.pkl"
+
+
+rule prepare:
+    """Download or decode the data once, into arrays that every job memory-maps."""
+    output:
+        DATA,
+        "results/data/{data}/inputs.npy",
+    log:
+        "results/logs/prepare/{data}.log",
+    wildcard_constraints:
+        data=wiring.names(DATA),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 8
+    params:
+        step=STEP,
+    shell:
+        "{params.step} {output[0]} --threads {threads} --log {log}"
+
+
+rule encode:
+    """Turn each example into a vector with a frozen, pretrained encoder."""
+    input:
+        wiring.inputs(VECTORS),
+    output:
+        VECTORS,
+        "results/vectors/{vectors}/inputs.npy",
+    log:
+        "results/logs/encode/{vectors}.log",
+    wildcard_constraints:
+        vectors=wiring.names(VECTORS),
+    conda:
+        ENVIRONMENT
+    threads: wiring.threads(VECTORS)
+    resources:
+        gpu=wiring.gpus,
+        mem_mb=wiring.mem_mb(VECTORS),
+        runtime=wiring.runtime(VECTORS),
+    params:
+        step=STEP,
+    shell:
+        "{params.step} {output[0]} --threads {threads} --log {log}"
