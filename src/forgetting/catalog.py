@@ -8,7 +8,8 @@ from forgetting.errors import UserError, unknown
 _STATISTICS, _SCORES = "forgetting.analysis.statistics", "forgetting.analysis.scores"
 _SELECTION, _AUDIT = "forgetting.analysis.selection", "forgetting.analysis.audit"
 
-# Per-example statistics of one run. The parameters of each name the recorded arrays it needs.
+# Per-example statistics of one run. Each function's parameters name the recorded arrays that it
+# needs, or `run` for the whole file.
 COLUMNS = {
     "forgetting_count": f"{_STATISTICS}:forgetting_count",
     "never_learned": f"{_STATISTICS}:never_learned",
@@ -24,7 +25,7 @@ COLUMNS = {
     "dual": f"{_SCORES}:dual",
 }
 AUDIT_COLUMNS = {
-    "suspicion": f"{_AUDIT}:suspicion",
+    "focused_margin": f"{_AUDIT}:focused_margin",
     "usual_rival": f"{_AUDIT}:usual_rival",
 }
 COUNTS = ("forgetting_count", "never_learned")
@@ -44,7 +45,7 @@ HARDNESS = {
 @dataclass(frozen=True)
 class Selector:
     function: str
-    needs: tuple[str, ...] = ()  # further columns, passed by name
+    needs: tuple[str, ...] = ()  # further columns, or "labels", passed by name
 
 
 SELECTORS = {
@@ -60,7 +61,7 @@ NAMED = {
     "most_forgotten": ("forgetting_count", SELECTORS["hardest"]),
     "ccs": ("aum", SELECTORS["ccs"]),
     "dual": ("dual", SELECTORS["sampling"]),
-    "auto": ("aum", Selector(f"{_SELECTION}:auto", ("suspicion",))),
+    "auto": ("aum", Selector(f"{_SELECTION}:auto", ("correctness", "focused_margin", "labels"))),
 }
 
 
@@ -73,7 +74,8 @@ class Strategy:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((self.score, *self.selector.needs))) if self.score else ()
+        names = dict.fromkeys((self.score, *self.selector.needs))
+        return tuple(name for name in names if name and name != "labels")
 
 
 def strategy(name: str, own_scores: Iterable[str] = ()) -> Strategy:

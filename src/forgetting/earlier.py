@@ -2,12 +2,20 @@
 
 import collections
 import functools
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from forgetting.specs import Key, Run, Spec, Subset
 
 CAUSES = {"settings": "the settings", "data": "the data", "code": "the code"}
+
+
+def is_ours(path: Path) -> bool:
+    """Whether a file is named as specs name theirs, and so is not something that a user left."""
+    digests = r"-[0-9a-f]{8}" * len(Key._fields)
+    name = r"(\.pkl|/(seed\d+\.(pkl|pt)|(examples|encoding|\d+)\.pkl|inputs\.npy))"
+    return bool(re.search(f"{digests}{name}$", path.as_posix()))
 
 
 def _split(folder: Path) -> tuple[str, list[str]]:
@@ -38,8 +46,8 @@ def explain(pending: Iterable[Spec]) -> Iterator[str]:
     for run in pending:
         if isinstance(run, Run) and (found := list(relatives(run))):
             # The nearest relative, and of those the latest, is what the user last saw.
-            changed, _ = min(found, key=lambda pair: (len(pair[0]), -pair[1].stat().st_mtime))
-            causes[tuple(changed)] += 1
+            nearest, _ = min(found, key=lambda pair: (len(pair[0]), -pair[1].stat().st_mtime))
+            causes[tuple(nearest)] += 1
     for changed, count in causes.items():
         what = " and ".join(CAUSES[part] for part in changed)
         hint = " `forgetting adopt` would use them anyway." if changed == ("code",) else ""

@@ -14,6 +14,8 @@ class NotApplicable(UserError):
 
 def unknown(what: str, name: str, choices: Iterable[str]) -> str:
     choices = list(choices)
-    nearest = difflib.get_close_matches(name, choices, n=1)
-    hint = f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(choices)}"
+    misplaced = [choice for choice in choices if choice.endswith(f".{name}")]
+    nearest = misplaced or difflib.get_close_matches(name, choices, n=1)
+    top = [choice for choice in choices if choice.partition(".")[0] not in set(choices) - {choice}]
+    hint = f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(top)}"
     return f"unknown {what} '{name}'; {hint}"

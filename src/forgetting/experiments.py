@@ -17,7 +17,7 @@ DRIVERS = "forgetting.training.drivers"
 
 
 def _data(plan: Plan) -> Data | None:
-    """For names and thumbnails. Recorded runs need no dataset, and the default one is not theirs."""
+    """For names and thumbnails. Recorded runs need no dataset, and are not of the default."""
     return None if plan.settings.runs and plan.settings.dataset == "fashion_sample" else plan.data
 
 

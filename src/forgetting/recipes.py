@@ -33,7 +33,7 @@ class Model:
     images_only: bool = True
 
 
-_DENSE = Recipe("mlp", 10, 128, 0.01, "constant", nesterov=False, weight_decay=0.0, dropout=0.2)
+_DENSE = Recipe("mlp", 10, 128, 0.05, "one_cycle", nesterov=False, dropout=0.2)
 _PAPER = Recipe("resnet18", 200, 128, 0.1, "step", crop=4)
 
 MODELS = {
@@ -55,7 +55,7 @@ MODELS = {
     ),
 }
 ADAM_LR = 1e-3
-MIN_STEPS = 800  # small datasets get more epochs, up to MAX_EPOCHS, to reach this many updates
+MIN_STEPS = 500  # small datasets get more epochs, up to MAX_EPOCHS, to reach this many updates
 MAX_EPOCHS = 60
 
 

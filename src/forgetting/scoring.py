@@ -42,13 +42,19 @@ def score_run(
     run: dict[str, Any], functions: dict[str, Callable[..., Any]]
 ) -> dict[str, np.ndarray]:
     needs = {name: parameters(function) for name, function in functions.items()}
+    whole = {
+        name: functions[name](run).astype(np.float32)
+        for name in functions
+        if needs[name] == ["run"]
+    }
+    needs = {name: arrays for name, arrays in needs.items() if name not in whole}
     for name, arrays in needs.items():
         if not arrays or not set(arrays) <= set(ARRAYS[:-1]):
             raise UserError(
                 f"The parameters of the score {name} must be among {', '.join(ARRAYS[:-1])}."
             )
-    possible = [name for name in functions if all(array in run for array in needs[name])]
-    columns = {name: np.full(len(run["ids"]), np.nan, np.float32) for name in functions}
+    possible = [name for name in needs if all(array in run for array in needs[name])]
+    columns = {name: np.full(len(run["ids"]), np.nan, np.float32) for name in needs}
     for positions, block in blocks(run, {array for name in possible for array in needs[name]}):
         for name in possible:
             values = np.asarray(functions[name](*(block[array] for array in needs[name])))
@@ -58,12 +64,13 @@ def score_run(
                     f"not {values.shape}. Its arrays are (presentations, examples)."
                 )
             columns[name][positions] = values
-    return columns | {"presentations": run["presentations"].astype(np.float32)}
+    return columns | whole | {"presentations": run["presentations"].astype(np.float32)}
 
 
 def score(spec: Scores) -> None:
     functions = {name: resolve(reference) for name, reference in spec.columns.items()}
-    per_run, ids, labels = [], np.zeros(0), np.zeros(0)
+    per_run: list[dict[str, np.ndarray]] = []
+    ids = labels = np.zeros(0)
     for run in histories(spec.runs):
         if not per_run:
             ids, labels = run["ids"], run["labels"]

@@ -69,9 +69,10 @@ def prune(pool: Pool, percent: float) -> np.ndarray:
         groups = np.split(np.argsort(pool.labels, kind="stable"), np.cumsum(sizes)[:-1])
         quotas = _equal_quotas(sizes, keep)
     selector, kept = resolve(strategy.selector.function), []
+    offered = pool.columns | {"labels": pool.labels}
     for group, quota in zip(groups, quotas, strict=True):
         if quota:
-            further = {name: pool.columns[name][group] for name in strategy.selector.needs}
+            further = {name: offered[name][group] for name in strategy.selector.needs}
             kept.append(group[selector(hardness[group], quota, pool.rng, **further)])
     return _keep_every_class(np.concatenate(kept), pool.labels.clip(0))
 

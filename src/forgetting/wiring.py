@@ -76,6 +76,19 @@ class Wiring:
     def notices(self) -> list[str]:
         return list(earlier.explain(targets.specs(self.plan, self.requested, pending_only=True)))
 
+    def order(self) -> list[Path]:
+        """What to make for the requested targets, each file after those that it is made from."""
+
+        def with_sources(target: Path) -> list[Path]:
+            sources = (s for s in targets.sources(self.plan, target) if isinstance(s, Path))
+            return [*(path for source in sources for path in with_sources(source)), target]
+
+        pending = [
+            spec.path for spec in targets.specs(self.plan, self.requested, pending_only=True)
+        ]
+        fixed = [path for target in self.requested for path in with_sources(target)]
+        return list(dict.fromkeys([*pending, stamp.STAMP, *fixed]))
+
     def group(self, name: str) -> list[str]:
         return [str(path) for path in targets.GROUPS[name] if path in self.targets]
 

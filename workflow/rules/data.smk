@@ -5,8 +5,8 @@ VECTORS = "results/vectors/{vectors}/encoding.pkl"
 rule prepare:
     """Download or decode the data once, into arrays that every job memory-maps."""
     output:
-        DATA,
-        "results/data/{data}/inputs.npy",
+        examples=DATA,
+        inputs="results/data/{data}/inputs.npy",
     log:
         "results/logs/prepare/{data}.log",
     wildcard_constraints:
@@ -18,7 +18,7 @@ rule prepare:
     params:
         step=STEP,
     shell:
-        "{params.step} {output[0]} --threads {threads} --log {log}"
+        "{params.step} {output.examples} --threads {threads} --log {log}"
 
 
 rule encode:
@@ -26,8 +26,8 @@ rule encode:
     input:
         wiring.inputs(VECTORS),
     output:
-        VECTORS,
-        "results/vectors/{vectors}/inputs.npy",
+        encoding=VECTORS,
+        inputs="results/vectors/{vectors}/inputs.npy",
     log:
         "results/logs/encode/{vectors}.log",
     wildcard_constraints:
@@ -42,4 +42,4 @@ rule encode:
     params:
         step=STEP,
     shell:
-        "{params.step} {output[0]} --threads {threads} --log {log}"
+        "{params.step} {output.encoding} --threads {threads} --log {log}"

@@ -80,7 +80,12 @@ rule figure:
     input:
         wiring.inputs(FIGURE),
     output:
-        report(FIGURE, caption="../report/figure.rst", category="Figures", labels={"figure": "{figure}"}),
+        report(
+            FIGURE,
+            caption="../report/figure.rst",
+            category="Figures",
+            labels={"figure": "{figure}"},
+        ),
     log:
         "results/logs/figure/{figure}.log",
     wildcard_constraints:

@@ -41,21 +41,24 @@ def loss_bound(full: np.ndarray, pruned: np.ndarray) -> tuple[float, float]:
     """The mean loss and its upper bound, with seeds and examples as crossed random effects."""
     from scipy.special import stdtrit  # slow to import, and only this table needs it
 
-    losses = 100 * (full.astype(float) - pruned)
-    (seeds, examples), mean = losses.shape, float(losses.mean())
+    arms = 100.0 * np.stack([full, pruned])
+    _, seeds, examples = arms.shape
+    by_seed, by_example = arms.mean(axis=2, keepdims=True), arms.mean(axis=1, keepdims=True)
+    losses = (by_example[0] - by_example[1]).ravel()
     if examples < 2:
-        return mean, 100.0
-    by_seed, by_example = losses.mean(axis=1), losses.mean(axis=0)
-    residual = losses - by_seed[:, None] - by_example + mean
-    noise = (residual**2).sum() / ((seeds - 1) * (examples - 1)) / losses.size
-    # The variances of both margins hold the noise of single predictions; it counts once.
-    of_seeds = max(0, by_seed.var(ddof=1) / seeds - noise)
-    of_examples = max(noise, by_example.var(ddof=1) / examples)
-    # Even where no prediction differs, n examples cannot rule out a share of about 3/n.
-    of_examples += 2 * (100 / examples) ** 2
-    # Each part takes its own t quantile (Banerjee 1961), as few seeds say little of their spread.
-    parts = [(of_seeds, seeds - 1), (of_examples, examples - 1)]
-    return mean, mean + float(np.sqrt(sum(v * stdtrit(df, CONFIDENCE) ** 2 for v, df in parts)))
+        return float(losses.mean()), 100.0
+    # What single predictions vary by, whatever the seed and the example. Both margins hold it.
+    residual = arms - by_seed - by_example + by_seed.mean(axis=1, keepdims=True)
+    noise = (residual**2).sum() / ((seeds - 1) * (examples - 1) * seeds * examples)
+    t_examples = stdtrit(examples - 1, CONFIDENCE)
+
+    # Welch's t over seeds. A few seeds can agree by luck, but the noise is there all the same.
+    spreads = by_seed.var(axis=1, ddof=1) / seeds + 1e-12
+    t_seeds = stdtrit((seeds - 1) * spreads.sum() ** 2 / (spreads**2).sum(), CONFIDENCE)
+    of_seeds = max(spreads.sum() * t_seeds**2, noise * t_examples**2)
+    of_examples = max(0, losses.var(ddof=1) / examples - noise) * t_examples**2
+    unseen = (300 / examples) ** 2  # n examples that all agree still leave room for a share of 3/n
+    return float(losses.mean()), float(losses.mean() + np.sqrt(of_seeds + of_examples + unseen))
 
 
 def recommend(

@@ -7,6 +7,14 @@ shuffled and sorts are stable, so ties fall at random.
 import numpy as np
 from numpy.random import Generator
 
+from forgetting.analysis.audit import judge
+
+# The constants of `auto`, chosen on 10,000 images each of Fashion-MNIST and MNIST.
+BEARABLE_ERROR, BEARABLE_ERROR_PER_SHARE = 0.03, 0.7
+EASY_SLACK = 0.3
+WIDENING = 4
+MAX_START = 0.3
+
 
 def _easy_to_hard(hardness: np.ndarray) -> np.ndarray:
     return np.argsort(hardness, kind="stable")
@@ -63,5 +71,29 @@ def beta_sampling(
     return _weighted_draw(np.log(weight) + (15 - b) * np.log(p) + (b - 1) * np.log1p(-p), keep, rng)
 
 
-def auto(hardness: np.ndarray, keep: int, rng: Generator, suspicion: np.ndarray) -> np.ndarray:
-    return band(hardness, keep, rng)
+def auto(
+    hardness: np.ndarray,
+    keep: int,
+    rng: Generator,
+    correctness: np.ndarray,
+    focused_margin: np.ndarray,
+    labels: np.ndarray,
+) -> np.ndarray:
+    """Shed likely wrong labels, then draw from the hardest band that so few examples can bear.
+
+    The fewer are kept, the lower the training error that they may have on average. The band slides
+    from the hard end towards the middle, widening as it goes, until it meets that limit.
+    """
+    suspicion, flagged = judge(focused_margin, labels)
+    trusted = drop_hardest(suspicion, max(keep, int(np.sum(~flagged))), rng)
+    hard_to_easy = trusted[_easy_to_hard(-hardness[trusted])]
+    spare = len(trusted) - keep
+    starts = np.arange(spare + 1)
+    widths = keep + EASY_SLACK * min(keep, spare) + WIDENING * starts
+    ends = np.minimum(len(trusted), starts + widths.astype(int))
+    errors = np.concatenate([[0], np.cumsum(1 - correctness[hard_to_easy])])
+    limit = BEARABLE_ERROR + BEARABLE_ERROR_PER_SHARE * keep / len(hardness)
+    mean_error = (errors[ends] - errors[starts]) / (ends - starts)
+    # On data that is hard throughout, no band meets the limit; stop before only the easiest remain.
+    start = np.argmax((mean_error <= limit) | (starts >= MAX_START * spare))
+    return rng.choice(hard_to_easy[start : ends[start]], keep, replace=False)

@@ -54,12 +54,22 @@ def encode(spec: Vectors, device: torch.device, checkpoint_seconds: float) -> No
     budget = encoder.budget * (1 if device.type == "cpu" else GPU_BATCH_FACTOR)
     pending = [ids for ids in batches(encoder.lengths, budget) if not done[ids].all()]
     fresh, saved = [], time.monotonic()
-    with tqdm(total=count, initial=done.sum(), desc="Encoding", unit=" examples", mininterval=5) as bar:
+    with tqdm(
+        total=count, initial=done.sum(), desc="Encoding", unit=" examples", mininterval=5
+    ) as bar:
         for ids in pending:
             fresh.append((ids, encoder(ids).cpu().numpy().copy()))
             bar.update(len(ids))
             if time.monotonic() - saved >= checkpoint_seconds or ids is pending[-1]:
-                parts.append(dict(zip(("ids", "vectors"), map(np.concatenate, zip(*fresh, strict=True)), strict=True)))
+                parts.append(
+                    dict(
+                        zip(
+                            ("ids", "vectors"),
+                            map(np.concatenate, zip(*fresh, strict=True)),
+                            strict=True,
+                        )
+                    )
+                )
                 store.save(spec.checkpoint / f"{fresh[0][0][0]}.pkl", parts[-1])
                 fresh, saved = [], time.monotonic()
 
@@ -68,5 +78,8 @@ def encode(spec: Vectors, device: torch.device, checkpoint_seconds: float) -> No
         part = parts.pop()
         vectors[part["ids"]] = part["vectors"]
     write_inputs(spec, count, (vectors[rows] for rows in chunks(count, vectors.shape[1])))
-    store.save(spec.path, {"encoder": spec.encoder, "revision": spec.revision, "too_long": encoder.too_long})
+    store.save(
+        spec.path,
+        {"encoder": spec.encoder, "revision": spec.revision, "too_long": encoder.too_long},
+    )
     shutil.rmtree(spec.checkpoint, ignore_errors=True)

@@ -26,7 +26,11 @@ def _revision(encoder: str) -> str:
 
     try:
         cached = huggingface_hub.try_to_load_from_cache(encoder, "config.json")
-        config = cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(encoder, "config.json")
+        config = (
+            cached
+            if isinstance(cached, str)
+            else huggingface_hub.hf_hub_download(encoder, "config.json")
+        )
     except Exception as error:  # a bad name, a private model, or no network
         raise UserError(
             f"The encoder {encoder} is no folder here, and cannot be fetched from Hugging Face "
@@ -36,19 +40,29 @@ def _revision(encoder: str) -> str:
     return Path(config).parent.name
 
 
-def choose(encoder: str | None, kind: str, photos: bool, training: dict[str, Any]) -> dict[str, str] | None:
+def choose(
+    encoder: str | None, kind: str, photos: bool, training: dict[str, Any]
+) -> dict[str, str] | None:
     installed = all(map(importlib.util.find_spec, ("transformers", "soundfile")))
     if encoder is None:
-        wants_pixels = training.get("model", "auto") != "auto" or any(map(training.get, _FOR_PIXELS))
+        wants_pixels = training.get("model", "auto") != "auto" or any(
+            map(training.get, _FOR_PIXELS)
+        )
         if kind == "vector" or (kind == "image" and (wants_pixels or not photos)):
             return None
         if kind == "image" and not installed:
-            print(f"Training on these photos from scratch. A pretrained encoder does far better: {INSTALL}", file=sys.stderr)
+            print(
+                "Training on these photos from scratch. A pretrained encoder does far better: "
+                f"{INSTALL}",
+                file=sys.stderr,
+            )
             return None
         encoder = DEFAULTS[kind]
     if encoder.lower() == "none":
         if kind in ("text", "audio"):
-            raise UserError(f"Bad config: {kind} needs an encoder; leave `encoder` unset for the default.")
+            raise UserError(
+                f"Bad config: {kind} needs an encoder; leave `encoder` unset for the default."
+            )
         return None
     if kind == "vector":
         raise UserError("Bad config: numeric features need no encoder; leave `encoder` unset.")

@@ -4,11 +4,31 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from forgetting.data.listing import TEST_NAMES, TRAIN_NAMES, Listing, Part, check_size, choose_splits, media_kind
+from forgetting.data.listing import (
+    TEST_NAMES,
+    TRAIN_NAMES,
+    Listing,
+    Part,
+    check_size,
+    choose_splits,
+    media_kind,
+)
 from forgetting.errors import UserError
 
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "__pycache__"}
-_DOCUMENTS = {".txt", ".md", ".json", ".csv", ".tsv", ".xlsx", ".xml", ".yaml", ".pdf", ".zip", ".py"}
+_DOCUMENTS = {
+    ".txt",
+    ".md",
+    ".json",
+    ".csv",
+    ".tsv",
+    ".xlsx",
+    ".xml",
+    ".yaml",
+    ".pdf",
+    ".zip",
+    ".py",
+}
 
 
 def _is_clutter(name: str) -> bool:
@@ -60,7 +80,12 @@ def list_folders(root: Path) -> Listing:
     # Alone, train/ may be a class, as in pictures of vehicles.
     is_split = any(name in by_name for name in TRAIN_NAMES) and (
         any(name in by_name for name in TEST_NAMES)
-        or any(path.is_dir() for name in TRAIN_NAMES if name in by_name for path in entries(by_name[name]))
+        or any(
+            path.is_dir()
+            for name in TRAIN_NAMES
+            if name in by_name
+            for path in entries(by_name[name])
+        )
     )
     parts, used = [], set()
     for split in choose_splits(by_name, notes) if is_split else [top]:
@@ -74,4 +99,6 @@ def list_folders(root: Path) -> Listing:
         used.update(names)
     if unused := [file for file in files if file not in used]:
         notes.append(f"{len(unused)} files outside the splits are not used, such as {unused[0]}.")
-    return Listing(media_kind(files), root, parts[:1] + [p for p in parts[1:] if p.names], notes=notes)
+    return Listing(
+        media_kind(files), root, parts[:1] + [p for p in parts[1:] if p.names], notes=notes
+    )

@@ -50,7 +50,9 @@ def open_image(file: Path, white: float, at_least: int) -> Image.Image:
         levels = np.nan_to_num(np.asarray(image, np.float32)) * (255 / white)
         return Image.fromarray(levels.round().clip(0, 255).astype(np.uint8))
     if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, _BACKDROP), image.convert("RGBA"))
+        image = Image.alpha_composite(
+            Image.new("RGBA", image.size, _BACKDROP), image.convert("RGBA")
+        )
     return image
 
 

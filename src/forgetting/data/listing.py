@@ -57,8 +57,14 @@ def check_size(count: int) -> None:
 
 def choose_splits(found: dict[str, Any], notes: list[str]) -> list[Any]:
     """Of things by lower-case name, the one to train on and the one to test on, if any."""
-    train, test = ([name for name in names if name in found][:1] for names in (TRAIN_NAMES, TEST_NAMES))
-    notes += [f"'{name}' is not used: it is neither the training nor the test split." for name in found if name not in train + test]
+    train, test = (
+        [name for name in names if name in found][:1] for names in (TRAIN_NAMES, TEST_NAMES)
+    )
+    notes += [
+        f"'{name}' is not used: it is neither the training nor the test split."
+        for name in found
+        if name not in train + test
+    ]
     return [found[name] for name in train + test]
 
 
@@ -70,11 +76,17 @@ def media_kind(paths: list[str]) -> str:
 def _clean_labels(given: set[str]) -> dict[str, str | None]:
     """Each label as it is meant: 1.0 is 1, outer spaces are nothing, and None is missing."""
     clean = {label: " ".join(unicodedata.normalize("NFC", label).split()) for label in given}
-    real = {text for text in clean.values() if text.lower() not in _MISSING | _MISSING_AMONG_NUMBERS}
+    real = {
+        text for text in clean.values() if text.lower() not in _MISSING | _MISSING_AMONG_NUMBERS
+    }
     numeric = all(re.fullmatch(r"-?\d+([.,]\d+)?", text) for text in real)
     missing = _MISSING | (_MISSING_AMONG_NUMBERS if numeric and real else set())
     return {
-        label: None if text.lower() in missing else re.sub(r"[.,]0+$", "", text) if numeric else text
+        label: None
+        if text.lower() in missing
+        else re.sub(r"[.,]0+$", "", text)
+        if numeric
+        else text
         for label, text in clean.items()
     }
 
@@ -89,13 +101,16 @@ def encode_labels(listing: Listing) -> tuple[np.ndarray, list[str]]:
     if len(classes) > min(MAX_CLASSES, max(20, len(train) // 2)):
         raise UserError(
             f"The label has {len(classes):,} different values in {len(train):,} examples, such as "
-            f"'{classes[0]}'. Labels must be classes: at most {MAX_CLASSES:,}, with two examples each "
+            f"'{classes[0]}'. Labels must be classes: at most {MAX_CLASSES:,}, with two examples "
+            "each "
             "on average. For a table, columns.label names the right column."
         )
     spellings: dict[str, str] = {}
     for name in classes:
         if (other := spellings.setdefault(name.casefold(), name)) != name and len(name) > 1:
-            listing.problems.append(f"the labels '{other}' and '{name}' differ only in case; rename one")
+            listing.problems.append(
+                f"the labels '{other}' and '{name}' differ only in case; rename one"
+            )
     index = {name: number for number, name in enumerate(classes)}
     codes = []
     for part in listing.parts:

@@ -32,12 +32,21 @@ def _tables(path: Path, notes: list[str]) -> list[Path]:
     if path.is_file():
         return [path]
     found = [entry for entry in folders.entries(path) if entry.suffix.lower() in TABLE_SUFFIXES]
-    by_name = {table.stem.lower(): table for table in found if table.stem.lower() in TRAIN_NAMES + TEST_NAMES}
+    by_name = {
+        table.stem.lower(): table
+        for table in found
+        if table.stem.lower() in TRAIN_NAMES + TEST_NAMES
+    }
     if set(by_name) & set(TRAIN_NAMES):
         if twins := [table for table in found if by_name.get(table.stem.lower(), table) != table]:
-            raise UserError(f"{path} has both {twins[0].name} and {by_name[twins[0].stem.lower()].name}. Keep one.")
+            raise UserError(
+                f"{path} has both {twins[0].name} and {by_name[twins[0].stem.lower()].name}. Keep "
+                "one."
+            )
         return choose_splits(by_name, notes)
-    has_classes = any(entry.is_dir() and entry.name.lower() != "images" for entry in folders.entries(path))
+    has_classes = any(
+        entry.is_dir() and entry.name.lower() != "images" for entry in folders.entries(path)
+    )
     return found if len(found) == 1 and not has_classes else []
 
 
@@ -71,26 +80,35 @@ def _describe(path: Path, options: dict[str, Any]) -> tuple[Survey, list[str]]:
         raise UserError("Bad config: image_size applies only to image files.")
     if not files or not sizes[0]:  # else decoding may find more, and all go into one error
         _refuse(listing.problems)
-    return Survey(listing.kind, num_train=sizes[0], num_test=sum(sizes[1:]), num_classes=len(classes), **looks), files
+    return Survey(
+        listing.kind, num_train=sizes[0], num_test=sum(sizes[1:]), num_classes=len(classes), **looks
+    ), files
 
 
 def survey(source: str, options: dict[str, Any]) -> dict[str, Any]:
     """Cached, so that planning only looks at the sizes and times of files that it has seen."""
     path, base = Path(source).expanduser(), base_folder(source)
     if not path.exists():
-        raise UserError(f"Bad config: no file or folder {source}, and {unknown('dataset', source, [*BUILTIN, 'permuted_mnist'])}")
+        raise UserError(
+            f"Bad config: no file or folder {source}, and "
+            f"{unknown('dataset', source, [*BUILTIN, 'permuted_mnist'])}"
+        )
     if path.is_file() and path.suffix.lower() not in (*TABLE_SUFFIXES, ".txt", ".npz"):
         raise UserError(f"{path} must be a folder, or end in {', '.join(TABLE_SUFFIXES)} or .npz.")
     tables = [table.name for table in _tables(path, [])]
     if not tables and RESULTS.resolve().is_relative_to(path.resolve()):
-        raise UserError(f"{RESULTS}/ would lie among the classes in {path}. Run from another folder.")
+        raise UserError(
+            f"{RESULTS}/ would lie among the classes in {path}. Run from another folder."
+        )
     names = tables or folders.walk(path)
     # Tables are hashed after the limit on their size has been checked, so their times stand in.
     times = [((base / name).stat().st_size, (base / name).stat().st_ctime_ns) for name in tables]
     state = digest([names, times, code_digest(f"{__name__}:prepare")])
     cache = f"survey-{digest([str(path.resolve()), options])}"
     known = read_cache(cache)
-    if known.get("state") != state or known["content"] != files_digest(base, [*tables, *known["files"]]):
+    if known.get("state") != state or known["content"] != files_digest(
+        base, [*tables, *known["files"]]
+    ):
         found, files = _describe(path, options)
         content = files_digest(base, [*tables, *files])
         known = {"state": state, "files": files, "content": content, "survey": asdict(found)}
@@ -101,7 +119,10 @@ def survey(source: str, options: dict[str, Any]) -> dict[str, Any]:
 def _refuse(problems: list[str]) -> None:
     if not problems:
         return
-    lines = [f"The data has {len(problems):,} problem{'s' * (len(problems) > 1)}; nothing was trained:", *problems[:PROBLEMS_SHOWN]]
+    lines = [
+        f"The data has {len(problems):,} problem{'s' * (len(problems) > 1)}; nothing was trained:",
+        *problems[:PROBLEMS_SHOWN],
+    ]
     if len(problems) > PROBLEMS_SHOWN:
         path = RESULTS / "logs" / "data_problems.txt"
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -110,7 +131,9 @@ def _refuse(problems: list[str]) -> None:
     raise UserError("\n  ".join(lines))
 
 
-def _decoded(listing: Listing, found: Survey, threads: int) -> Iterator[tuple[np.ndarray, list[bytes]]]:
+def _decoded(
+    listing: Listing, found: Survey, threads: int
+) -> Iterator[tuple[np.ndarray, list[bytes]]]:
     """Blocks of inputs, with each example's content for finding duplicates."""
     from tqdm import tqdm
 
@@ -126,7 +149,10 @@ def _decoded(listing: Listing, found: Survey, threads: int) -> Iterator[tuple[np
             return f"{name}: cannot be read as {found.kind} ({why})"
 
     total = found.num_train + found.num_test
-    with ThreadPoolExecutor(threads) as pool, tqdm(total=total, desc="Reading", unit=" examples", delay=2, mininterval=1) as bar:
+    with (
+        ThreadPoolExecutor(threads) as pool,
+        tqdm(total=total, desc="Reading", unit=" examples", delay=2, mininterval=1) as bar,
+    ):
         for part in listing.parts:
             for rows in chunks(len(part.items), max(math.prod(found.shape), 4096)):
                 items = part.items[rows]
@@ -135,7 +161,13 @@ def _decoded(listing: Listing, found: Survey, threads: int) -> Iterator[tuple[np
                     listing.problems += [item for item in items if isinstance(item, str)]
                 if not listing.problems:
                     inputs = np.stack(items) if found.shape != (0,) else np.zeros((len(items), 0))
-                    yield inputs, [item.encode() if isinstance(item, str) else item.tobytes() for item in items]
+                    yield (
+                        inputs,
+                        [
+                            item.encode() if isinstance(item, str) else item.tobytes()
+                            for item in items
+                        ],
+                    )
                 bar.update(len(items))
     _refuse(listing.problems)
 
@@ -143,11 +175,16 @@ def _decoded(listing: Listing, found: Survey, threads: int) -> Iterator[tuple[np
 def prepare(spec: Data, data_root: Path, threads: int) -> None:
     found = spec.survey
     if survey(spec.source, spec.options)["content"] != spec.content:
-        raise UserError(f"{spec.source} changed while the workflow ran. Run the same command again.")
+        raise UserError(
+            f"{spec.source} changed while the workflow ran. Run the same command again."
+        )
     count = found.num_train + found.num_test
     needed, free = count * math.prod(found.shape), shutil.disk_usage(Path.cwd()).free
     if needed > free:
-        raise UserError(f"{spec.outputs[1]} needs {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free. Make room, or lower image_size.")
+        raise UserError(
+            f"{spec.outputs[1]} needs {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free. "
+            "Make room, or lower image_size."
+        )
     listing = list_source(Path(spec.source).expanduser(), spec.options)
     labels, classes = encode_labels(listing)
     hashes = bytearray()
@@ -164,7 +201,10 @@ def prepare(spec: Data, data_root: Path, threads: int) -> None:
     _, first, inverse = np.unique(np.frombuffer(hashes, np.int64), True, True)
     groups, notes = first[inverse], listing.notes
     if leaked := int((groups[found.num_train :] < found.num_train).sum()):
-        notes.append(f"{leaked:,} test examples are exact copies of training examples, which flatters the accuracy.")
+        notes.append(
+            f"{leaked:,} test examples are exact copies of training examples, which flatters the "
+            "accuracy."
+        )
     for note in notes:
         log.warning(note)
     save_examples(spec, Examples(labels, classes, names, found.num_train, groups, items, notes))

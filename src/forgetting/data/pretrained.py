@@ -30,7 +30,9 @@ class Encoder:
         self.model = self.load(transformers.AutoModel, dtype=torch.float32).to(device).eval()
         if self.model.main_input_name not in self.main_input:
             kind = spec.data.survey.kind
-            raise UserError(f"{spec.encoder} takes {self.model.main_input_name}, so it cannot encode {kind}.")
+            raise UserError(
+                f"{spec.encoder} takes {self.model.main_input_name}, so it cannot encode {kind}."
+            )
         if self.model.config.is_encoder_decoder:
             self.model = self.model.get_encoder()
 
@@ -40,7 +42,11 @@ class Encoder:
         try:
             return kind.from_pretrained(self.spec.encoder, trust_remote_code=False, **options)
         except (OSError, ValueError) as error:
-            why = "it needs its own code, which is never run" if "trust_remote_code" in str(error) else error
+            why = (
+                "it needs its own code, which is never run"
+                if "trust_remote_code" in str(error)
+                else error
+            )
             raise UserError(f"Cannot load the encoder {self.spec.encoder}: {why}") from error
 
     def __call__(self, ids: np.ndarray) -> Tensor:
@@ -60,11 +66,19 @@ class TextEncoder(Encoder):
         self.limit = min(self.MAX_TOKENS, self.tokenizer.model_max_length)
         # One token past the limit shows that a text was cut.
         blocks = (self.items[start : start + 4096] for start in range(0, len(self.items), 4096))
-        lengths = np.array([len(t) for block in blocks for t in self._tokens(block, self.limit + 1)])
+        lengths = np.array(
+            [len(t) for block in blocks for t in self._tokens(block, self.limit + 1)]
+        )
         self.lengths, self.too_long = lengths.clip(1, self.limit), int((lengths > self.limit).sum())
 
     def _tokens(self, texts: list[str], limit: int) -> list[list[int]]:
-        return self.tokenizer(texts, truncation=True, max_length=limit, return_attention_mask=False, return_token_type_ids=False)["input_ids"]
+        return self.tokenizer(
+            texts,
+            truncation=True,
+            max_length=limit,
+            return_attention_mask=False,
+            return_token_type_ids=False,
+        )["input_ids"]
 
     def __call__(self, ids: np.ndarray) -> Tensor:
         tokens = self._tokens([self.items[i] for i in ids], self.limit)
@@ -88,17 +102,24 @@ class ImageEncoder(Encoder):
         self.processor = self.load(transformers.AutoImageProcessor)
         self.inputs = load_inputs(spec.data)
         self.lengths, self.options = np.ones(len(self.inputs), int), {}
-        if self.model.config.model_type.startswith("dinov2") and (spec.data.survey.side or self.inputs.shape[1]) <= images.MAX_SIDE:
+        if (
+            self.model.config.model_type.startswith("dinov2")
+            and (spec.data.survey.side or self.inputs.shape[1]) <= images.MAX_SIDE
+        ):
             side = self.SMALL_SIDE
             self.options = {"size": {"height": side, "width": side}, "do_center_crop": False}
 
     def _image(self, index: int) -> Image.Image:
         if not self.items:
             return Image.fromarray(images.viewable(self.inputs[index]))
-        return images.open_image(self.base / self.items[index], self.spec.data.survey.white, 512).convert("RGB")
+        return images.open_image(
+            self.base / self.items[index], self.spec.data.survey.white, 512
+        ).convert("RGB")
 
     def __call__(self, ids: np.ndarray) -> Tensor:
-        pixels = self.processor([self._image(i) for i in ids], return_tensors="pt", **self.options)["pixel_values"]
+        pixels = self.processor([self._image(i) for i in ids], return_tensors="pt", **self.options)[
+            "pixel_values"
+        ]
         states = self.model(pixel_values=pixels.to(self.device)).last_hidden_state
         if states.ndim == 4:
             return states.mean((2, 3))
@@ -119,7 +140,9 @@ class AudioEncoder(Encoder):
         self.extractor = self.load(transformers.AutoFeatureExtractor)
         stack = getattr(self.model, "encoder", self.model)
         if not hasattr(stack, "layers"):
-            raise UserError(f"{spec.encoder} is not a speech model like wav2vec2, HuBERT or Whisper.")
+            raise UserError(
+                f"{spec.encoder} is not a speech model like wav2vec2, HuBERT or Whisper."
+            )
         stack.layers = stack.layers[: max(1, len(stack.layers) // 2)]
         seconds = np.array([audio.seconds(self.base / item) for item in self.items])
         self.too_long = int((seconds > self.MAX_SECONDS).sum())
@@ -131,9 +154,15 @@ class AudioEncoder(Encoder):
     def __call__(self, ids: np.ndarray) -> Tensor:
         rate, vectors = self.extractor.sampling_rate, []
         for length in dict.fromkeys(self.lengths[ids].tolist()):
-            clips = [audio.resampled(self.base / self.items[i], rate, self.MAX_SECONDS)[:length] for i in ids if self.lengths[i] == length]
+            clips = [
+                audio.resampled(self.base / self.items[i], rate, self.MAX_SECONDS)[:length]
+                for i in ids
+                if self.lengths[i] == length
+            ]
             padded = [np.pad(clip, (0, length - len(clip))) for clip in clips]
-            states = self.model(**self.extractor(padded, sampling_rate=rate, return_tensors="pt").to(self.device)).last_hidden_state
+            states = self.model(
+                **self.extractor(padded, sampling_rate=rate, return_tensors="pt").to(self.device)
+            ).last_hidden_state
             # Whisper pads every clip to a fixed time; only the clip's own frames count.
             share = length / getattr(self.extractor, "n_samples", length)
             vectors.append(states[:, : max(1, round(share * states.shape[1]))].mean(1))

@@ -30,7 +30,11 @@ def _header_row(rows: list[list[str]]) -> int:
     widths = [_filled(row) for row in rows]
     usual = collections.Counter(width for width in widths if width > 1).most_common(1)
     # One name may be blank, as pandas leaves that of its index.
-    wide = (i for i, row in enumerate(rows) if widths[i] > 1 and widths[i] + (not row[0].strip()) >= usual[0][0])
+    wide = (
+        i
+        for i, row in enumerate(rows)
+        if widths[i] > 1 and widths[i] + (not row[0].strip()) >= usual[0][0]
+    )
     return next(wide, 0)
 
 
@@ -44,26 +48,41 @@ def _delimited(path: Path) -> pd.DataFrame:
             """The share of rows that are as wide as the header; commas also occur inside cells."""
             rows = [row for row in samples[mark] if _filled(row)]
             rows = rows[_header_row(rows) :]
-            return np.mean([len(row) == len(rows[0]) > 1 for row in rows]).round(1) if rows else 0
+            return round(sum(len(row) == len(rows[0]) > 1 for row in rows) / (len(rows) or 1), 1)
 
         mark = max(samples, key=agreement)
         file.seek(0)
         # A quote in a TSV file is often just a character of the text.
-        bare = mark == "\t" and len({line.count("\t") for line in lines if "\t" in line}) == 1 and any(
-            re.search(r'(^|\t)"(?!(?:[^"\t]|"")*"(\t|\r?$))', line) for line in lines
+        bare = (
+            mark == "\t"
+            and len({line.count("\t") for line in lines if "\t" in line}) == 1
+            and any(re.search(r'(^|\t)"(?!(?:[^"\t]|"")*"(\t|\r?$))', line) for line in lines)
         )
-        reader = csv.reader(file, delimiter=mark, strict=True, skipinitialspace=True, quoting=csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL)
+        reader = csv.reader(
+            file,
+            delimiter=mark,
+            strict=True,
+            skipinitialspace=True,
+            quoting=csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL,
+        )
         try:
-            return pd.DataFrame(list(reader), dtype=object)
+            rows = list(reader)
         except csv.Error as error:
-            raise UserError(f"{path}, line {reader.line_num}: {error}. Is a quote left open?") from error
+            raise UserError(
+                f"{path}, line {reader.line_num}: {error}. Is a quote left open?"
+            ) from error
+    width = max(map(len, rows), default=0)
+    return pd.DataFrame([row + [""] * (width - len(row)) for row in rows], dtype=object)
 
 
 def _workbook(path: Path) -> pd.DataFrame:
     sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, keep_default_na=False)
     tables = {name: sheet for name, sheet in sheets.items() if min(sheet.shape) > 1}
     if len(tables) > 1:
-        raise UserError(f"{path} has several sheets with tables ({', '.join(tables)}). Save the one to use as a file of its own.")
+        raise UserError(
+            f"{path} has several sheets with tables ({', '.join(tables)}). Save the one to use as "
+            "a file of its own."
+        )
     return next(iter(tables.values()), pd.DataFrame())
 
 
@@ -73,7 +92,10 @@ def _json_lines(path: Path) -> pd.DataFrame:
         for number, line in enumerate(file):
             try:
                 if line.strip():
-                    records[number] = {key: "" if value is None else str(value) for key, value in json.loads(line).items()}
+                    records[number] = {
+                        key: "" if value is None else str(value)
+                        for key, value in json.loads(line).items()
+                    }
             except (json.JSONDecodeError, AttributeError) as error:
                 raise UserError(f"{path}, line {number + 1}: not a JSON object.") from error
     return pd.DataFrame(list(records.values()), index=list(records), dtype=object)
@@ -82,12 +104,16 @@ def _json_lines(path: Path) -> pd.DataFrame:
 def read_sheet(path: Path) -> pd.DataFrame:
     """Text cells under their header, indexed by the row numbers that a spreadsheet shows."""
     if path.stat().st_size > MAX_BYTES:
-        raise UserError(f"{path} is over {MAX_BYTES // 10**9} GB, the limit for a table. Save features as .npz.")
+        raise UserError(
+            f"{path} is over {MAX_BYTES // 10**9} GB, the limit for a table. Save features as .npz."
+        )
     suffix = path.suffix.lower()
     try:
         cells = {".xlsx": _workbook, ".jsonl": _json_lines}.get(suffix, _delimited)(path).fillna("")
     except UnicodeDecodeError as error:
-        raise UserError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8', or as .xlsx.") from error
+        raise UserError(
+            f"{path} is not UTF-8 text. Save it as 'CSV UTF-8', or as .xlsx."
+        ) from error
     except UserError:
         raise
     except Exception as error:  # a damaged workbook can raise nearly anything
@@ -101,14 +127,23 @@ def read_sheet(path: Path) -> pd.DataFrame:
         cells = cells.iloc[header + 1 :].set_axis(cells.iloc[header].tolist(), axis=1)
         cells = cells[(cells != cells.columns).any(axis=1)]  # joined files repeat their header
     if len(cells) < 2 or len(cells.columns) < 2:
-        raise UserError(f"{path} needs a header, and rows of at least two columns, separated by commas, semicolons or tabs.")
+        raise UserError(
+            f"{path} needs a header, and rows of at least two columns, separated by commas, "
+            "semicolons or tabs."
+        )
     names = [plain(name) for name in cells.columns]
     if "" in names[1:]:
         column = names.index("", 1)
         row = cells.index[(cells.iloc[:, column] != "").argmax()]
-        raise UserError(f"{path}, row {row}: a cell lies in a column with no name. Is a separator in the text not quoted?")
+        raise UserError(
+            f"{path}, row {row}: a cell lies in a column with no name. Is a separator in the text "
+            "not quoted?"
+        )
     if repeated := [name for name, count in collections.Counter(names).items() if count > 1]:
-        raise UserError(f"{path} has several columns named '{repeated[0]}'. Its first row must name each column once.")
+        raise UserError(
+            f"{path} has several columns named '{repeated[0]}'. Its first row must name each "
+            "column once."
+        )
     return cells.set_axis(names, axis=1)
 
 
@@ -136,5 +171,7 @@ def _spelled_numbers(name: str, column: pd.Series) -> pd.Series:
             f"Column '{name}', row {unclear.index[0][-1]}: is the comma in '{unclear.iloc[0]}' a "
             "decimal mark? Save the numbers with one kind of decimal mark and no thousands mark."
         )
-    text = text.str.replace(".", "").str.replace(",", ".") if only_comma else text.str.replace(",", "")
+    text = (
+        text.str.replace(".", "").str.replace(",", ".") if only_comma else text.str.replace(",", "")
+    )
     return pd.to_numeric(text.where(point | comma), errors="coerce")

@@ -22,7 +22,18 @@ from forgetting.data.sheets import numbers, plain, read_sheet
 from forgetting.errors import UserError, unknown
 
 _USUAL_NAMES = {
-    "label": ("label", "labels", "class", "category", "target", "intent", "class_name", "species", "sentiment", "diagnosis"),
+    "label": (
+        "label",
+        "labels",
+        "class",
+        "category",
+        "target",
+        "intent",
+        "class_name",
+        "species",
+        "sentiment",
+        "diagnosis",
+    ),
     "text": ("text", "sentence", "question", "review", "content", "message", "utterance", "query"),
     "name": ("name", "id", "index", "", "unnamed:_0"),
     "split": ("split",),
@@ -64,7 +75,9 @@ class _Columns:
 
     def of_files(self) -> list[str]:
         suffixes = tuple(IMAGE_SUFFIXES | AUDIO_SUFFIXES)
-        return [n for n in self.free if self.mostly(n, lambda c: c.str.lower().str.endswith(suffixes))]
+        return [
+            n for n in self.free if self.mostly(n, lambda c: c.str.lower().str.endswith(suffixes))
+        ]
 
     def of_words(self) -> list[str]:
         number = r"(?i)[-+−\d.,\s'’]+(e[+-]?\d+)?|true|false"
@@ -78,7 +91,11 @@ def _locate(given: str, base: Path, folders: list[str]) -> str:
     if PureWindowsPath(given).anchor:  # written on another machine: its tail may lie here
         parts = path.split("/")
         candidates = [path, *("/".join(parts[start:]) for start in range(1, len(parts)))]
-    spellings = (spelled for c in candidates for spelled in (c, unicodedata.normalize("NFC", c), unicodedata.normalize("NFD", c)))
+    spellings = (
+        spelled
+        for c in candidates
+        for spelled in (c, unicodedata.normalize("NFC", c), unicodedata.normalize("NFD", c))
+    )
     found = next((spelled for spelled in spellings if os.path.isfile(base / spelled)), path)  # noqa: PTH113 (too long a name is no error here)
     return os.path.normpath(found)
 
@@ -87,11 +104,15 @@ def list_tables(paths: list[Path], settings: dict[str, Any], notes: list[str]) -
     """From one table, or from a training and a test table."""
     sheets = [read_sheet(path) for path in paths]
     if different := set(sheets[0].columns) ^ set(sheets[-1].columns):
-        raise UserError(f"Only one of {paths[0]} and {paths[-1]} has the column '{min(different)}'.")
+        raise UserError(
+            f"Only one of {paths[0]} and {paths[-1]} has the column '{min(different)}'."
+        )
     cells = pd.concat(sheets, keys=[path.name for path in paths])
     check_size(len(cells))
     if all(name.replace(".", "").lstrip("_").isdigit() for name in cells.columns):
-        raise UserError(f"The first row of {paths[0]} must name the columns; it holds only numbers.")
+        raise UserError(
+            f"The first row of {paths[0]} must name the columns; it holds only numbers."
+        )
     listing, columns = Listing("", paths[0].parent, [], notes=notes), _Columns(cells, settings)
     places = np.array([f"{file}, row {row}" for file, row in cells.index], object)
 
@@ -102,9 +123,18 @@ def list_tables(paths: list[Path], settings: dict[str, Any], notes: list[str]) -
     # Row numbers and ids often follow the order of the classes, so they are never features.
     columns.free = [name for name in columns.free if name not in identifiers]
     name = columns.given.get("name", item or next(iter(identifiers), None))
-    label = columns.take("label", columns.free if (item or text) is not None else columns.of_words() if len(columns.free) > 2 else None)
+    label = columns.take(
+        "label",
+        columns.free
+        if (item or text) is not None
+        else columns.of_words()
+        if len(columns.free) > 2
+        else None,
+    )
     if label is None:
-        label = columns.take("label", [n for n in columns.free if n == "y" and "x" not in columns.free])
+        label = columns.take(
+            "label", [n for n in columns.free if n == "y" and "x" not in columns.free]
+        )
     if label is None:
         raise columns.unclear("label", columns.free or list(cells.columns))
     if not item and not text and len(columns.free) == 1:
@@ -115,7 +145,9 @@ def list_tables(paths: list[Path], settings: dict[str, Any], notes: list[str]) -
         folders = ["", *(f"{folder}/" for folder in ("images", *(path.stem for path in paths)))]
         items = np.array([_locate(cell, listing.base, folders) for cell in cells[item]], object)
         listing.kind = media_kind(items.tolist())
-        listing.problems += [f"{place}: no path" for place in places[(cells[item] == "").to_numpy()]]
+        listing.problems += [
+            f"{place}: no path" for place in places[(cells[item] == "").to_numpy()]
+        ]
     elif text:
         items, listing.kind = cells[text].str.replace("\r\n", "\n").to_numpy(object), "text"
         listing.problems += [f"{place}: no text" for place in places[items == ""]]
@@ -130,7 +162,10 @@ def list_tables(paths: list[Path], settings: dict[str, Any], notes: list[str]) -
         items, listing.kind = numbers(cells[columns.free]), "vector"
         for row, column in np.argwhere(~np.isfinite(items)):
             feature = columns.free[column]
-            listing.problems.append(f"{places[row]}: '{cells[feature].iloc[row]}' in the column '{feature}' is not a number")
+            listing.problems.append(
+                f"{places[row]}: '{cells[feature].iloc[row]}' in the column '{feature}' is not a "
+                "number"
+            )
     if (item or text) and columns.free:
         notes.append(f"These columns are not used: {', '.join(columns.free)}.")
 
@@ -138,10 +173,15 @@ def list_tables(paths: list[Path], settings: dict[str, Any], notes: list[str]) -
     if split and len(paths) == 1:
         values = cells[split].str.lower().to_numpy()
         if not set(values) & set(TRAIN_NAMES) or "" in values:
-            raise UserError("The column 'split' must say train or test in every row. Or leave it out with columns.ignore.")
+            raise UserError(
+                "The column 'split' must say train or test in every row. Or leave it out with "
+                "columns.ignore."
+            )
         members = choose_splits({value: values == value for value in sorted(set(values))}, notes)
     names = places if name is None else cells[name].to_numpy(object)
     for rows in members:
         chosen = items[rows] if listing.kind == "vector" else items[rows].tolist()
-        listing.parts.append(Part(names[rows].tolist(), cells[label][rows].tolist(), chosen, places[rows].tolist()))
+        listing.parts.append(
+            Part(names[rows].tolist(), cells[label][rows].tolist(), chosen, places[rows].tolist())
+        )
     return listing

@@ -20,7 +20,7 @@ import torch.nn.functional as F
 from filelock import FileLock
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 from torch import Tensor, nn
 
 SIZE = 5
@@ -35,6 +35,7 @@ class Lanes(types.Type):
     """LANES float32 values in one register."""
 
 
+intrinsic: Callable[[Any], Any] = numba.extending.intrinsic
 lanes = Lanes("lanes")
 register_model(Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, VECTOR))
 
@@ -181,7 +182,7 @@ def _fma_patch(scale: Any, patch: Any, sums: Any) -> Any:
 
 def _weight_gradients(images: Any, out: Any, winners: Any, corners: Any, grad: Any) -> Any:
     """For each output channel, the sum of its winners' patches. Patch rows lie on the lanes."""
-    count, _, width, channels = images.shape
+    _, _, width, channels = images.shape
     outputs, down = len(out) // len(corners), width * channels
     padded = -(-SIZE * channels // LANES) * LANES
     x, flat = np.zeros(images.size + LANES, np.float32), images.reshape(-1)
@@ -252,7 +253,7 @@ def _image_gradients(
                 sums = _fma_patch(slopes[hit], _load_patch(filters, place, LANES), sums)
                 last = fma(splat(slopes[hit]), load(filters, place + SIZE * LANES), last)
             corner = np.intp(corners[cell]) + block * LANES
-            for row, values in enumerate(sums + (last,)):
+            for row, values in enumerate((*sums, last)):
                 store(
                     d_x, corner + row * down, fma(splat(1), values, load(d_x, corner + row * down))
                 )

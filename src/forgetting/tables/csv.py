@@ -18,11 +18,13 @@ TEXT_COLUMNS = (
 _RISKY = r"\s*[=+@]|['\t\r]|\s*-(?!\d+(?:\.\d+)?$)"
 
 
+def as_text(cells: pd.Series) -> pd.Series:
+    text = cells.astype(object).fillna("").astype(str).astype(object)
+    return text.mask(text.str.match(_RISKY), "'" + text)
+
+
 def encode(table: pd.DataFrame) -> bytes:
-    table = table.copy()
-    for column in table.columns.intersection(TEXT_COLUMNS):
-        text = table[column].astype(object).fillna("").astype(str).astype(object)
-        table[column] = text.mask(text.str.match(_RISKY), "'" + text)
+    table = table.assign(**{name: as_text(table[name]) for name in table if name in TEXT_COLUMNS})
     return table.to_csv(index=False, float_format="%.6g", lineterminator="\r\n").encode(
         errors="backslashreplace"
     )

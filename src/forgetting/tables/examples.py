@@ -34,7 +34,8 @@ def identities(data: Data | None, scores: ScoreTable | None = None) -> pd.DataFr
         )
         if pairs["theirs"].duplicated().any() or pairs["ours"].duplicated().any():
             raise UserError(
-                f"The runs' labels are not those of {data.source}; is the order of examples the same?"
+                f"The runs' labels are not those of {data.source}; is the order of examples the "
+                "same?"
             )
     return pd.DataFrame({"id": np.arange(count), "name": examples.names[:count], "label": labels})
 
@@ -47,12 +48,11 @@ def examples(plan: Plan, scores: Scores, data: Data | None) -> pd.DataFrame:
 
 def label_issues(plan: Plan, scores: Scores, data: Data | None) -> pd.DataFrame:
     table = load_scores(scores)
-    issues, suspicion = identities(data, table), table["suspicion"]
+    issues = identities(data, table)
     rivals = audit.most_common(np.nan_to_num(table.per_run["usual_rival"], nan=-1).astype(int))
     class_names = dict(zip(table.labels.tolist(), issues["label"], strict=True)) | {-1: ""}
     issues["suggested_label"] = [class_names.get(rival, str(rival)) for rival in rivals.tolist()]
-    issues["suspicion"] = suspicion
-    issues["flagged"] = audit.flag(suspicion, table.labels)
+    issues["suspicion"], issues["flagged"] = audit.judge(table["focused_margin"], table.labels)
     return issues.sort_values("suspicion", ascending=False, kind="stable")
 
 
@@ -60,8 +60,9 @@ def subset_file(subset: Subset, data: Data | None) -> pd.DataFrame:
     recorded = load_scores(subset.scores) if subset.scores and not subset.holdout else None
     kept = identities(data, recorded)
     is_kept = kept["id"].isin(store.read_pickle(subset.path)["ids"])
-    held_out = load_examples(subset.data).split(subset.holdout)[1] if subset.holdout else []
-    kept["held_out"] = kept["id"].isin(held_out)
+    kept["held_out"] = False
+    if subset.holdout:
+        kept.loc[load_examples(subset.data).split(subset.holdout)[1], "held_out"] = True
     return kept[is_kept | kept["held_out"]]
 
 

@@ -19,7 +19,7 @@ from forgetting.training.recorder import Recorder
 
 
 def _contiguous(model: nn.Module, inputs: tuple[Tensor]) -> Tensor:
-    return inputs[0].contiguous()
+    return inputs[0].clone(memory_format=torch.contiguous_format)
 
 
 def build_model(builder: str, sample: Tensor, num_classes: int, dropout: float) -> nn.Module:

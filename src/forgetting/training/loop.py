@@ -119,5 +119,5 @@ class Trainer:
             "test_correct": self.test_correct,
             "steps": self.total_steps,
             "num_trained": len(self.train_ids),
-            **(self.recorder.history(self.train_ids) if self.recorder else {}),
+            **(self.recorder.history(np.sort(self.train_ids)) if self.recorder else {}),
         }

@@ -1,0 +1,39 @@
+"""What the benchmarks share. They write results/ in the current folder, and reuse its runs."""
+
+import argparse
+
+import numpy as np
+
+from forgetting import steps, targets
+from forgetting.analysis.correlation import ranks
+from forgetting.config import validate
+from forgetting.plan import Plan
+
+
+def parser(description):
+    found = argparse.ArgumentParser(description=description)
+    found.add_argument("--data-root", default="data")
+    return found
+
+
+def plan_for(**config):
+    return Plan(validate(config))
+
+
+def make(plan, *specs):
+    """Make the specs, and what they need, in this process and on one thread."""
+    for spec in targets.specs(plan, specs, pending_only=True):
+        steps.make_spec(spec, plan.settings)
+
+
+def detection(suspicion, flagged, wrong):
+    if not wrong.any():
+        return f"{flagged.sum()} flagged"
+    auroc = (ranks(suspicion)[wrong].mean() - (wrong.sum() - 1) / 2) / (~wrong).sum()
+    hits = wrong[np.argsort(-suspicion)]
+    precision = (np.cumsum(hits) / np.arange(1, len(hits) + 1))[hits].mean()
+    f1 = 2 * (flagged & wrong).sum() / (flagged.sum() + wrong.sum())
+    return (
+        f"AUROC {auroc:.4f}, average precision {precision:.3f}, F1 {f1:.3f}, {flagged.sum()} "
+        "flagged"
+    )

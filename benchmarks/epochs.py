@@ -1,0 +1,60 @@
+"""Our loop, an epoch at a time, and timing it in turn with others."""
+
+import itertools
+import time
+
+import numpy as np
+import torch
+
+from forgetting import recipes
+from forgetting.training.batches import Source, boundaries, moments
+from forgetting.training.job import build_model
+from forgetting.training.loop import Trainer
+from forgetting.training.recorder import Recorder
+
+
+class OurLoop:
+    def __init__(self, recipe, train, test, device="cpu", epochs=None, record=True, seed=1):
+        inputs, labels = (np.concatenate(pair) for pair in zip(train, test, strict=True))
+        train_ids, test_ids = np.split(np.arange(len(labels)), [len(train[1])])
+        source = Source(
+            inputs, labels.astype(int), *moments(inputs, train_ids), torch.device(device)
+        )
+        sample = next(source.in_order(train_ids, 2)).inputs
+        model = build_model(
+            recipes.builder(recipe.model), sample, int(labels.max()) + 1, recipe.dropout
+        )
+        self.batches = len(boundaries(len(train_ids), recipe.batch_size)) - 1
+        total, recorder = (
+            self.batches * (epochs or recipe.epochs),
+            Recorder(len(train_ids)) if record else None,
+        )
+        self.trainer = Trainer(model, recipe, source, train_ids, test_ids, total, seed, recorder)
+        self.steps = self.trainer.steps()
+
+    def epoch(self):
+        """An epoch's updates, with the evaluation of the epoch before."""
+        for _ in itertools.islice(self.steps, self.batches):
+            pass
+
+
+def median_seconds(tasks, rounds, wait=lambda: None):
+    """In turns, so that drift in the machine's speed hits all alike, after a round to warm up."""
+    times = {name: [] for name in tasks}
+    for _ in range(rounds + 1):
+        for name, task in tasks.items():
+            started = time.perf_counter()
+            task()
+            wait()
+            times[name].append(time.perf_counter() - started)
+    return {name: float(np.median(seconds[1:])) for name, seconds in times.items()}
+
+
+def random_data(count, shape, classes=10):
+    """Training and test pairs, 6 to 1 as in MNIST, with something to learn."""
+    rng = np.random.default_rng(0)
+    labels = rng.integers(0, classes, count + count // 6)
+    inputs = rng.integers(0, 60, (classes, *shape), np.uint8)[labels]
+    inputs += rng.integers(0, 190, inputs.shape, np.uint8)
+    inputs = inputs if len(shape) == 3 else inputs.astype(np.float32)
+    return (inputs[:count], labels[:count]), (inputs[count:], labels[count:])

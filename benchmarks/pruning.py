@@ -1,0 +1,61 @@
+"""Strategies against random removal, on seeds that `auto` was not developed on."""
+
+import numpy as np
+from common import make, parser, plan_for
+
+from forgetting import store
+
+DATASETS = {
+    "fashion": {},
+    "mnist": {"dataset": "mnist", "max_train": 10_000, "max_test": 5_000},
+    "cifar10": {"dataset": "cifar10", "training": {"model": "convnet"}},
+}
+STRATEGIES = ["random", "auto", "least_forgotten", "ccs", "dual"]
+
+
+def accuracies(plan, runs):
+    make(plan, *runs)
+    return np.array([store.read_pickle(run.path)["test_accuracy"][-1] for run in runs])
+
+
+def compare(config, strategies, percent, budget):
+    plan = plan_for(**config, removal={"budget": budget})
+    found = {
+        name: accuracies(plan, plan.retrained(plan.pruned(name, percent))) for name in strategies
+    }
+    lead = found["auto"] - found["random"]
+    noise = 2 * lead.std(ddof=1) / np.sqrt(len(lead))
+    cells = " | ".join(f"{values.mean():.2f}" for values in found.values())
+    print(
+        f"| {percent}%, equal {budget} | {cells} | {lead.mean():+.2f} ± {noise:.2f} |", flush=True
+    )
+
+
+def with_wrong_labels(config):
+    plan, noise = plan_for(**config), {"label_percent": 20.0}
+    everything = plan.runs(record=True, noise=noise)
+    pruned = plan.runs(noise=noise, subset=plan.pruned("auto", 20, ranking=everything))
+    print(
+        f"With 20% wrong labels: everything {accuracies(plan, everything).mean():.2f}, auto at 20% "
+        f"{accuracies(plan, pruned).mean():.2f}"
+    )
+
+
+if __name__ == "__main__":
+    options = parser(__doc__)
+    options.add_argument("dataset", choices=DATASETS)
+    options.add_argument("--seeds", nargs="+", type=int, default=[11, 12, 13])
+    arguments = options.parse_args()
+    config = DATASETS[arguments.dataset] | {
+        "data_root": arguments.data_root,
+        "seeds": arguments.seeds,
+    }
+    plan, is_large = plan_for(**config), arguments.dataset == "cifar10"
+    strategies = STRATEGIES[:2] if is_large else STRATEGIES
+    print(f"Full data: {accuracies(plan, plan.scoring).mean():.2f}")
+    print(f"| Removed | {' | '.join(strategies)} | auto − random |")
+    for percent in (80, 50) if is_large else (20, 50, 80, 90):
+        compare(config, strategies, percent, "epochs")
+    if not is_large:
+        compare(config, strategies, 80, "steps")
+        with_wrong_labels(config)

@@ -1,0 +1,105 @@
+import sys
+
+import pytest
+from conftest import ROOT, run
+
+from forgetting.cli import snakemake_arguments
+from forgetting.config import read_preset, validate
+from forgetting.errors import UserError
+from forgetting.plan import Plan
+from forgetting.specs import Run
+from forgetting.wiring import Wiring
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ({"seed": [1]}, "did you mean 'seeds'"),
+        ({"epochs": 3}, "did you mean 'training.epochs'"),
+        ({"removal": {"percentages": [100]}}, "removal.percentages: should be less than 100"),
+        ({"seeds": [1, "1"]}, "seeds: 1 is repeated"),
+        ({"training": {"model": "resnet"}}, "did you mean 'resnet18'"),
+        ({"training": {"cutout": True}}, "needs a number"),
+        ({"training": "cnn"}, "needs keys and values"),
+        ({"removal": {"strategies": ["least_forgoten"]}}, "did you mean 'least_forgotten'"),
+        ({"dataset": "cifar"}, "did you mean 'cifar10'"),
+        ({"image_size": 32}, "only to your own data"),
+        ({"training": {"model": "nowhere:net"}}, "no module 'nowhere'"),
+        ({"training": {"epochs": 10**6}}, "presentations"),
+    ],
+)
+def test_bad_config_names_its_cause(config, message):
+    with pytest.raises(UserError, match=message) as error:
+        Wiring(config)
+    assert len(str(error.value).splitlines()) == 1
+
+
+@pytest.mark.parametrize(
+    ("target", "config", "message"),
+    [
+        ("figures/removal.png", {}, "did you mean 'results/figures/removal_curve.png'"),
+        ("subsets/auto-100.csv", {}, "less than 100"),
+        ("pruning.html", {"seeds": [1]}, "at least two"),
+    ],
+)
+def test_a_target_that_cannot_be_made_says_why(target, config, message):
+    with pytest.raises(UserError, match=message):
+        Wiring(config, [f"results/{target}"])
+
+
+def test_strings_and_spellings_name_the_same_runs():
+    typed = {
+        "seeds": ["2", "1"],
+        "training": {"weight_decay": "5e-4", "nesterov": "true", "model": "cnn"},
+        "noise": None,
+    }
+    assert Plan(validate(typed)).scoring == Plan(validate({"seeds": [1, 2]})).scoring
+
+
+def test_the_shipped_config_is_the_default():
+    assert validate(read_preset("config")) == validate({})
+
+
+@pytest.mark.parametrize("preset", sorted(path.stem for path in ROOT.glob("config/*.yaml")))
+def test_presets_plan_the_whole_study(preset):
+    runs = [
+        spec
+        for spec in Wiring(read_preset(preset), ["study"]).specs.values()
+        if isinstance(spec, Run)
+    ]
+    assert len({run.checkpoint for run in runs}) == len(runs) > 20
+
+
+def test_the_papers_recipes():
+    plan = Plan(validate(read_preset("cifar10")))
+    scoring, retraining = vars(plan.recipe), vars(plan.retraining_recipe)
+    expected = {"epochs": 200, "lr": 0.1, "nesterov": True, "crop": 4, "flip": True, "cutout": 0}
+    assert scoring.items() >= expected.items() and retraining == scoring | {"cutout": 16}
+
+
+def test_planning_and_plotting_import_no_torch():
+    script = """
+import pkgutil, importlib, sys
+import forgetting.cli, forgetting.steps, forgetting.figures, forgetting.tables
+forgetting.cli.Wiring(forgetting.cli.read_preset("cifar10"), ["study"])
+for package in forgetting.figures, forgetting.tables:
+    for module in pkgutil.iter_modules(package.__path__, package.__name__ + "."):
+        importlib.import_module(module.name)
+print("torch" in sys.modules)
+"""
+    assert run([sys.executable, "-c", script]).strip() == "False"
+
+
+def test_run_takes_names_and_late_targets():
+    words = snakemake_arguments(
+        ["--profile=slurm", "--configfile", "mnist", "study", "--config", "a=results/x"]
+    )
+    assert words[:-2] == [
+        "study",
+        "--profile",
+        str(ROOT / "profiles/slurm"),
+        "--configfile",
+        str(ROOT / "config/mnist.yaml"),
+        "--config",
+        "a=results/x",
+    ]
