@@ -14,7 +14,9 @@ from forgetting.training.recorder import Recorder
 
 
 class OurLoop:
-    def __init__(self, recipe, train, test, device="cpu", epochs=None, record=True, seed=1):
+    def __init__(
+        self, recipe, train, test, device="cpu", epochs=None, record=True, seed=1, driver=Trainer
+    ):
         inputs, labels = (np.concatenate(pair) for pair in zip(train, test, strict=True))
         train_ids, test_ids = np.split(np.arange(len(labels)), [len(train[1])])
         source = Source(
@@ -29,7 +31,7 @@ class OurLoop:
             self.batches * (epochs or recipe.epochs),
             Recorder(len(train_ids)) if record else None,
         )
-        self.trainer = Trainer(model, recipe, source, train_ids, test_ids, total, seed, recorder)
+        self.trainer = driver(model, recipe, source, train_ids, test_ids, total, seed, recorder)
         self.steps = self.trainer.steps()
 
     def epoch(self):

@@ -1,7 +1,6 @@
 # The steps' dependencies. The package itself comes from wherever the workflow runs.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python >=3.11
   - filelock >=3.13

@@ -18,9 +18,9 @@ QUICK = shlex.split(
     "--slurm-init-seconds-before-status-checks 1 --seconds-between-status-checks 1"
 )
 CANCEL_MID_RUN = """
-until [[ $(find results/checkpoints -name '*.pt' 2>/dev/null) ]] || ! kill -0 $workflow
+until [[ $(find results/checkpoints -path '*scoring*.pt' 2>&-) ]] || ! kill -0 $workflow
 do sleep 0.05; done
-scancel $(squeue --noheader --states=running --format=%i)
+scancel $(squeue --noheader --format='%i %k' | awk '/scoring/ { print $1 }')
 """
 
 
@@ -46,7 +46,7 @@ def on_slurm(project, command, meanwhile=""):
 
 
 def test_a_cancelled_job_resumes_and_the_table_equals_a_local_one(project, tmp_path):
-    changes = {"training": {"epochs": 400}, "checkpoint_seconds": 0.05}
+    changes = {"training": {"epochs": 1000}, "checkpoint_seconds": 0.05}
     changes["removal"] = {"training": {"epochs": 2}}
     command = project.command("results/figures/removal_curve.png", *QUICK, **changes)
     output, jobs = on_slurm(project, command, CANCEL_MID_RUN)

@@ -64,7 +64,8 @@ def test_an_epoch_has_each_id_once_with_its_own_augmentation():
     inputs = np.tile(np.arange(64, dtype=np.uint8).reshape(1, 8, 8, 1), (200, 1, 1, 1))
     ids = np.arange(3, 132)
     source = Source(inputs, np.arange(200) * 2, *moments(inputs, ids), CPU)
-    batches = list(source.epoch(ids, replace(RECIPE, crop=2, flip=True), np.random.default_rng(0)))
+    recipe = replace(RECIPE, crop=2, flip=True)
+    batches = [source.batch(d, recipe) for d in source.epoch(ids, recipe, np.random.default_rng(0))]
     assert [len(batch.ids) for batch in batches] == [64, 65]
     assert sorted(torch.cat([batch.ids for batch in batches]).tolist()) == ids.tolist()
     assert torch.equal(batches[0].labels, batches[0].ids * 2)

@@ -11,3 +11,10 @@ ENVIRONMENT = "../../envs/forgetting.yaml"
 
 
 report: "../report/workflow.rst"
+
+
+# Snakemake's default limit of 100 jobs a second is never reached, but it starts one more timer
+# after every job, and these soon keep a core busy.
+limit = getattr(workflow.scheduling_settings, "max_jobs_per_timespan", None)
+if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+    workflow.scheduling_settings.max_jobs_per_timespan = None

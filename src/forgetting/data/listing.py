@@ -91,6 +91,10 @@ def _clean_labels(given: set[str]) -> dict[str, str | None]:
     }
 
 
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+
+
 def encode_labels(listing: Listing) -> tuple[np.ndarray, list[str]]:
     """Class indices and names. What is wrong with a label joins the listing's problems."""
     meant = _clean_labels({label for part in listing.parts for label in part.labels})
@@ -107,9 +111,9 @@ def encode_labels(listing: Listing) -> tuple[np.ndarray, list[str]]:
         )
     spellings: dict[str, str] = {}
     for name in classes:
-        if (other := spellings.setdefault(name.casefold(), name)) != name and len(name) > 1:
+        if (other := spellings.setdefault(_folded(name), name)) != name and len(name) > 1:
             listing.problems.append(
-                f"the labels '{other}' and '{name}' differ only in case; rename one"
+                f"the labels '{other}' and '{name}' differ only in case or form; rename one"
             )
     index = {name: number for number, name in enumerate(classes)}
     codes = []

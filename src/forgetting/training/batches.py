@@ -49,7 +49,7 @@ def crop_and_flip(images: Tensor, padding: int, shifts: Tensor, flips: Tensor) -
     rows = rows + shifts[:, :1] + index[:, None] * padded.shape[1]
     columns = torch.where(flips[:, None], width - 1 - columns, columns) + shifts[:, 1:]
     pixels = rows[:, :, None] * padded.shape[2] + columns[:, None, :]
-    return padded.view(-1, channels).index_select(0, pixels.view(-1)).view(images.shape)
+    return padded.view(-1, channels).index_select(0, pixels.reshape(-1)).view(images.shape)
 
 
 def cut_out(images: Tensor, size: int, centres: Tensor) -> Tensor:
@@ -97,31 +97,26 @@ class Source:
     def _for_network(inputs: Tensor) -> Tensor:
         return inputs.permute(0, 3, 1, 2) if inputs.ndim == 4 else inputs  # channels-last memory
 
-    def epoch(
-        self, ids: np.ndarray, recipe: Recipe, rng: np.random.Generator, skip: int = 0
-    ) -> Iterator[Batch]:
-        """Each of `ids` once. All is drawn first, so that a resumed epoch can `skip` batches."""
-        order = torch.from_numpy(rng.permutation(ids)).to(self.inputs.device)
-        labels = self.labels[order]
+    def epoch(self, ids: np.ndarray, recipe: Recipe, rng: np.random.Generator) -> list[Tensor]:
+        """Each of `ids` once, as a draw per batch. A draw's rows are: id, shifts, flip, centre."""
+        draws = np.zeros((6, len(ids)), np.int64)
+        draws[0] = rng.permutation(ids)
         if recipe.crop or recipe.flip or recipe.cutout:
-            shifts, flips, centres = (
-                torch.from_numpy(draw).to(self.device)
-                for draw in (
-                    rng.integers(0, 2 * recipe.crop + 1, (len(ids), 2)),
-                    (rng.random(len(ids)) < 0.5) & recipe.flip,
-                    rng.integers(0, self.inputs.shape[1:3], (len(ids), 2)),
-                )
-            )
-        edges = boundaries(len(ids), recipe.batch_size)[skip:]
-        for rows in map(slice, edges, edges[1:]):
-            batch = order[rows]
-            inputs = self._gather(batch)
-            if recipe.crop or recipe.flip:
-                inputs = crop_and_flip(inputs, recipe.crop, shifts[rows], flips[rows])
-            inputs = self._normalise(inputs)
-            if recipe.cutout:
-                inputs = cut_out(inputs, recipe.cutout, centres[rows])
-            yield Batch(batch, self._for_network(inputs), labels[rows])
+            draws[1:3] = rng.integers(0, 2 * recipe.crop + 1, (len(ids), 2)).T
+            draws[3] = (rng.random(len(ids)) < 0.5) & recipe.flip
+            draws[4:] = rng.integers(0, self.inputs.shape[1:3], (len(ids), 2)).T
+        sizes = np.diff(boundaries(len(ids), recipe.batch_size)).tolist()
+        return list(torch.from_numpy(draws).to(self.inputs.device).split(sizes, dim=1))
+
+    def batch(self, draw: Tensor, recipe: Recipe) -> Batch:
+        ids = draw[0]
+        inputs, draw = self._gather(ids), draw.to(self.device)
+        if recipe.crop or recipe.flip:
+            inputs = crop_and_flip(inputs, recipe.crop, draw[1:3].T, draw[3].bool())
+        inputs = self._normalise(inputs)
+        if recipe.cutout:
+            inputs = cut_out(inputs, recipe.cutout, draw[4:].T)
+        return Batch(ids, self._for_network(inputs), self.labels.index_select(0, draw[0]))
 
     def in_order(self, ids: np.ndarray, batch_size: int) -> Iterator[Batch]:
         for batch in torch.from_numpy(ids).to(self.inputs.device).split(batch_size):

@@ -20,10 +20,10 @@ class ChanceTrainer(Trainer):
         self.clone = copy.deepcopy(self.model)
         self.clone_optimizer = Optimizer(self.clone, self.recipe)
 
-    def update(self, batch: Batch, lr: float) -> None:
-        assert self.recorder
+    def update(self, draw: Tensor, lr: float | Tensor) -> tuple[Batch, Tensor]:
+        batch = self.source.batch(draw, self.recipe)
         with torch.no_grad():
-            self.recorder.record(batch.ids, self.forward(self.clone, batch.inputs), batch.labels)
+            logits = self.forward(self.clone, batch.inputs)
         F.cross_entropy(self.forward(self.model, batch.inputs), batch.labels).backward()
         for real, clone in zip(self.model.parameters(), self.clone.parameters(), strict=True):
             if real.grad is not None:
@@ -31,6 +31,7 @@ class ChanceTrainer(Trainer):
                 clone.grad = torch.empty_like(clone).copy_(real.grad.take(order).view(real.shape))
         self.optimizer.step(lr)
         self.clone_optimizer.step(lr)
+        return batch, logits
 
     def tensors(self) -> list[Tensor]:
         moments = [tensor for group in self.clone_optimizer.state for tensor in group]

@@ -51,10 +51,13 @@ class Trainer:
         while not self.finished:
             self.model.train()
             rng = stream(self.seed, "epoch", position.epoch)
-            for batch in self.source.epoch(self.epoch_ids(), self.recipe, rng, skip=position.batch):
+            for draw in self.source.epoch(self.epoch_ids(), self.recipe, rng)[position.batch :]:
                 if position.step == self.total_steps:
                     break
-                self.update(batch, learning_rate(self.recipe, position.step, self.total_steps))
+                lr = learning_rate(self.recipe, position.step, self.total_steps)
+                batch, logits = self.update(draw, lr)
+                if self.recorder:
+                    self.recorder.record(batch.ids, logits, batch.labels)
                 position.step += 1
                 position.batch += 1
                 yield
@@ -70,12 +73,13 @@ class Trainer:
     def epoch_ids(self) -> np.ndarray:
         return self.train_ids
 
-    def update(self, batch: Batch, lr: float) -> None:
+    def update(self, draw: Tensor, lr: float | Tensor) -> tuple[Batch, Tensor]:
+        """One step. Returns its batch, and the logits from before the update."""
+        batch = self.source.batch(draw, self.recipe)
         logits = self.forward(self.model, batch.inputs)
-        if self.recorder:
-            self.recorder.record(batch.ids, logits, batch.labels)
         F.cross_entropy(logits, batch.labels).backward()
         self.optimizer.step(lr)
+        return batch, logits
 
     def forward(self, model: nn.Module, inputs: Tensor) -> Tensor:
         mixed = self.recipe.precision == "bfloat16"

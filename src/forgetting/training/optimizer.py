@@ -35,7 +35,7 @@ class Optimizer:
             self.state.append([torch.zeros((), device=p.device) for p in self.parameters])
 
     @torch.no_grad()
-    def step(self, lr: float) -> None:
+    def step(self, lr: float | Tensor) -> None:
         """Apply the gradients, and clear them."""
         used = [index for index, p in enumerate(self.parameters) if p.grad is not None]
         parameters, *state = ([group[i] for i in used] for group in (self.parameters, *self.state))
