@@ -92,7 +92,7 @@ print("torch" in sys.modules)
 
 def test_run_takes_names_and_late_targets():
     words = snakemake_arguments(
-        ["--profile=slurm", "--configfile", "mnist", "study", "--config", "a=results/x"]
+        ["--profile=slurm", "--configfile", "mnist", "study", "--config", "a.b.c=results/x"]
     )
     assert words[:-2] == [
         "study",
@@ -101,5 +101,5 @@ def test_run_takes_names_and_late_targets():
         "--configfile",
         str(ROOT / "config/mnist.yaml"),
         "--config",
-        "a=results/x",
+        "a={b: {c: results/x}}",
     ]

@@ -44,7 +44,7 @@ def test_the_workflow_imports_as_a_module():
     Path("Snakefile").write_text(
         snippet("workflow.md", "Snakefile").replace("fashion_mnist", "fashion_sample")
     )
-    run([sys.executable, "-m", "snakemake", "-c1", "results/subsets/random-30.csv"])
+    run([sys.executable, "-m", "snakemake", "-c1"])
     assert len(Path("results/subsets/random-30.csv").read_text().splitlines()) == 1 + 7000
 
 

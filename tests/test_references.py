@@ -30,7 +30,7 @@ def digest(model=MODEL, helpers=HELPERS):
 
 
 def test_the_digest_is_the_same_in_every_python():
-    assert digest() == "4529cdcbd9"
+    assert digest() == "39025f9863"
 
 
 @pytest.mark.parametrize(

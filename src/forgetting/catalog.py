@@ -1,7 +1,7 @@
 """The scores and strategies, by name."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from forgetting.errors import UserError, unknown
 
@@ -78,13 +78,20 @@ class Strategy:
         return tuple(name for name in names if name and name != "labels")
 
 
-def strategy(name: str, own_scores: Iterable[str] = ()) -> Strategy:
-    """A named strategy, SCORE or SCORE_SELECTOR; each may end in _balanced."""
+def strategies(own_scores: Iterable[str] = ()) -> dict[str, Strategy]:
+    """The named strategies, each SCORE, and each SCORE_SELECTOR."""
     signs = HARDNESS | dict.fromkeys(own_scores, 1)
-    choices = {score: (score, SELECTORS["easiest"]) for score in signs} | NAMED
-    combined = {f"{score}_{how}": (score, SELECTORS[how]) for score in signs for how in SELECTORS}
-    plain = name.removesuffix("_balanced")
-    if plain not in choices | combined:
-        raise UserError(unknown("strategy", name, [*choices, *(combined if "_" in plain else ())]))
-    score, selector = (combined | choices)[plain]
-    return Strategy(score, signs.get(score or "", 1), selector, balanced=plain != name)
+    choices = {f"{score}_{how}": (score, SELECTORS[how]) for score in signs for how in SELECTORS}
+    plain = {score: (score, SELECTORS["easiest"]) for score in signs}
+    return {
+        name: Strategy(score, signs.get(score or "", 1), selector)
+        for name, (score, selector) in (choices | plain | NAMED).items()
+    }
+
+
+def strategy(name: str, own_scores: Iterable[str] = ()) -> Strategy:
+    """Any strategy's name may end in _balanced."""
+    known, plain = strategies(own_scores), name.removesuffix("_balanced")
+    if plain not in known:
+        raise UserError(unknown("strategy", name, known, listed=[*NAMED, "SCORE_SELECTOR"]))
+    return replace(known[plain], balanced=plain != name)

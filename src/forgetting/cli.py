@@ -36,6 +36,13 @@ def _packaged_profile(name: str) -> str:
     return str(profile)
 
 
+def _nested(setting: str) -> str:
+    """training.epochs=3 as training={epochs: 3}, which is the only form that Snakemake takes."""
+    key, equals, value = setting.partition("=")
+    top, *inner = key.split(".") if equals else [key]
+    return top + equals + "".join(f"{{{name}: " for name in inner) + value + "}" * len(inner)
+
+
 def snakemake_arguments(given: list[str]) -> list[str]:
     """Presets and profiles may be given by name, and targets may follow the config."""
     arguments, late_targets, option = [], [], ""
@@ -57,7 +64,7 @@ def snakemake_arguments(given: list[str]) -> list[str]:
             arguments.append(_packaged_profile(word))
             option = ""
         else:
-            arguments.append(word)
+            arguments.append(_nested(word) if option in ("--config", "-C") else word)
     return [*late_targets, *arguments, "--snakefile", str(BUNDLE / "Snakefile")]
 
 
@@ -66,7 +73,7 @@ def _wiring(arguments: argparse.Namespace) -> Wiring:
     for name in arguments.configfile:
         config = merge(config, read_preset(name))
     for setting in arguments.config:
-        key, equals, value = setting.partition("=")
+        key, equals, value = _nested(setting).partition("=")
         if not equals:
             raise UserError(f"--config takes KEY=VALUE, not {setting}. Put targets first.")
         try:

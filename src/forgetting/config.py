@@ -70,7 +70,7 @@ class Section(BaseModel):
             )
         for key in given:
             if key not in cls.model_fields:
-                raise ValueError(unknown("key", str(key), _keys_below(cls)))
+                raise ValueError(unknown("key", str(key), _keys_below(cls), cls.model_fields))
         return {key: value for key, value in given.items() if value not in (None, "null", "")}
 
 

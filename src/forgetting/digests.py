@@ -2,12 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from forgetting import store
 
+Item = TypeVar("Item")
 CACHE = Path(".snakemake/forgetting")
 
 
@@ -26,11 +27,20 @@ def write_cache(name: str, content: dict[str, Any]) -> None:
     store.write_text(CACHE / f"{name}.json", json.dumps(content))
 
 
-def files_digest(base: Path, names: Iterable[str]) -> str:
+def with_progress(items: Sequence[Item], what: str) -> Iterable[Item]:
+    """Shows a bar if there are many items and they take more than a moment."""
+    if len(items) < 1000:
+        return items
+    from tqdm import tqdm
+
+    return tqdm(items, what, unit=" files", delay=3, mininterval=1)
+
+
+def files_digest(base: Path, names: Sequence[str]) -> str:
     """Of the files' names and content. A file is read again only if its size or times changed."""
     cache = f"files-{digest(str(base.resolve()))}"
     known, contents, changed = read_cache(cache), {}, False
-    for name in names:
+    for name in with_progress(names, "Checking"):
         try:
             status = (base / name).stat()
             signature = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"

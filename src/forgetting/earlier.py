@@ -3,7 +3,7 @@
 import collections
 import functools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 
 from forgetting.specs import Key, Run, Spec, Subset
@@ -40,15 +40,15 @@ def relatives(spec: Run | Subset) -> Iterator[tuple[list[str], Path]]:
             yield [part for part, ours, theirs in pairs if ours != theirs], path
 
 
-def explain(pending: Iterable[Spec]) -> Iterator[str]:
+def explain(pending: Iterable[Spec], in_use: Container[Path]) -> Iterator[str]:
     """Why runs that look like finished ones are trained again."""
     causes: collections.Counter[tuple[str, ...]] = collections.Counter()
     for run in pending:
-        if isinstance(run, Run) and (found := list(relatives(run))):
+        if isinstance(run, Run) and (found := [r for r in relatives(run) if r[1] not in in_use]):
             # The nearest relative, and of those the latest, is what the user last saw.
             nearest, _ = min(found, key=lambda pair: (len(pair[0]), -pair[1].stat().st_mtime))
             causes[tuple(nearest)] += 1
     for changed, count in causes.items():
         what = " and ".join(CAUSES[part] for part in changed)
         hint = " `forgetting adopt` would use them anyway." if changed == ("code",) else ""
-        yield f"{count} earlier runs are kept but not reused: {what} changed.{hint}"
+        yield f"Earlier runs are kept, but {count} must be trained again: {what} changed.{hint}"

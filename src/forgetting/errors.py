@@ -12,10 +12,10 @@ class NotApplicable(UserError):
     """An output that this config cannot have."""
 
 
-def unknown(what: str, name: str, choices: Iterable[str]) -> str:
+def unknown(what: str, name: str, choices: Iterable[str], listed: Iterable[str] = ()) -> str:
+    """Suggests the nearest of `choices`, or else shows `listed` (by default, all of them)."""
     choices = list(choices)
     misplaced = [choice for choice in choices if choice.endswith(f".{name}")]
-    nearest = misplaced or difflib.get_close_matches(name, choices, n=1)
-    top = [choice for choice in choices if choice.partition(".")[0] not in set(choices) - {choice}]
-    hint = f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(top)}"
-    return f"unknown {what} '{name}'; {hint}"
+    if nearest := misplaced or difflib.get_close_matches(name, choices, n=1):
+        return f"unknown {what} '{name}'; did you mean '{nearest[0]}'?"
+    return f"unknown {what} '{name}'; choose from {', '.join(listed or choices)}"

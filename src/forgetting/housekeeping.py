@@ -10,7 +10,7 @@ from forgetting import earlier, resources, store, targets
 from forgetting.specs import RESULTS, Run, Spec, Subset
 from forgetting.wiring import Wiring
 
-FOLDERS = ("runs", "scores", "selections", "data", "vectors", "checkpoints")
+FOLDERS = ("runs", "scores", "selections", "data", "encoders", "vectors", "checkpoints")
 ABANDONED_SECONDS = 3600  # a partial file that is younger may belong to a running job
 
 

@@ -24,6 +24,7 @@ from forgetting.specs import (
     Subset,
     Survey,
     Vectors,
+    Weights,
 )
 
 Runs = tuple[Run, ...]
@@ -96,7 +97,10 @@ class Plan:
             return None
         if self.settings.dataset == "permuted_mnist":
             raise UserError("Bad config: permuted_mnist cannot go through an encoder.")
-        return Vectors(data=self.data, **found, code=self.code("forgetting.data.encode:encode"))
+        weights = Weights(**found, code=self.code("forgetting.data.encoders:download"))
+        return Vectors(
+            data=self.data, weights=weights, code=self.code("forgetting.data.encode:encode")
+        )
 
     @property
     def shape(self) -> tuple[int, ...]:

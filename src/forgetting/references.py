@@ -18,6 +18,7 @@ from forgetting.digests import digest
 from forgetting.errors import UserError
 
 WHOLE = "*"
+_OUR_ROOT = (Path(__file__).parents[1],)
 _IGNORED_FIELDS = {"annotation", "returns", "type_comment", "kind", "ctx"}
 
 
@@ -65,6 +66,14 @@ def _defined(statement: ast.stmt) -> str:
     return ""
 
 
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """At any depth, without the cost of walking through expressions."""
+    for field in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for child in getattr(node, field, ()):
+            yield child
+            yield from _statements(child)
+
+
 class _Module:
     def __init__(self, name: str, path: Path) -> None:
         try:
@@ -77,7 +86,7 @@ class _Module:
                 self.definitions.setdefault(_defined(statement), []).append(statement)
         package = name if path.name == "__init__.py" else name.rpartition(".")[0]
         self.imports: dict[str, list[tuple[str, str]]] = {}
-        for node in ast.walk(tree):
+        for node in _statements(tree):
             if isinstance(node, ast.Import):
                 for alias in node.names:
                     bound = alias.asname or alias.name.partition(".")[0]
@@ -90,6 +99,14 @@ class _Module:
                     self.imports.setdefault(alias.asname or alias.name, []).append(
                         (source, alias.name)
                     )
+
+        self.names = {*self.definitions, *self.imports}
+        self.describe = functools.cache(self._describe)
+
+    def _describe(self, name: str) -> tuple[str, set[str]]:
+        """A digest of what `name` stands for here, if anything, and the names that it uses."""
+        form = _canonical(self.definitions.get(name, [])) + self.imports.get(name, [])
+        return digest(form) if form else "", {"", *_names(form)}
 
 
 @functools.cache
@@ -105,7 +122,7 @@ def _find(name: str, roots: tuple[Path, ...]) -> _Module | None:
 def _roots(module: str, package: str) -> tuple[Path, ...]:
     """Where to look for a module that `package` imports. Other libraries are not followed."""
     if package == "forgetting":
-        return (Path(__file__).parents[1],) if module.startswith("forgetting.") else ()
+        return _OUR_ROOT if module.startswith("forgetting.") else ()
     spec = importlib.util.find_spec(package) if module.partition(".")[0] == package else None
     if spec is None:
         return (Path.cwd(),)
@@ -130,16 +147,14 @@ def code_digest(*references: str) -> str:
         if module is None:
             return
         if name == WHOLE:
-            used = [*module.definitions, *module.imports.keys() - {WHOLE}]
+            used = module.names - {WHOLE}
         else:
-            reached[key] = form = _canonical(module.definitions.get(name, []))
-            used = ["", *_names(form)]
+            reached[key], used = module.describe(name)
             for source, original in module.imports.get(name, []):
-                form.append([source, original])
                 visit(source, original, package)
             for source, _ in module.imports.get(WHOLE, []):
                 visit(source, name, package)
-        for other in used:
+        for other in used if WHOLE in module.imports else used & module.names:
             visit(module_name, other, package)
 
     for reference in references:
@@ -148,7 +163,7 @@ def code_digest(*references: str) -> str:
         module = _find(module_name, _roots(module_name, package))
         if module is None:
             raise UserError(f"{reference}: no module '{module_name}' here or installed.")
-        if name and not {name, WHOLE} & {*module.definitions, *module.imports}:
+        if name and not {name, WHOLE} & module.names:
             raise UserError(f"{reference}: '{module_name}' defines no '{name}'.")
         visit(module_name, name or WHOLE, package)
     return digest({key: form for key, form in reached.items() if form})

@@ -45,10 +45,14 @@ def disk_bytes(spec: Spec) -> int:
     return 50_000
 
 
-def threads(spec: Spec) -> int:
-    """Small networks get more from one job per core than from several cores per job."""
-    is_small = isinstance(spec, Run) and recipes.cost(spec.recipe.model) < 1
-    return 1 if is_small else 4
+def _is_heavy(spec: Spec) -> bool:
+    """Small networks are bound by overhead, and gain little from a GPU or from more threads."""
+    return not isinstance(spec, Run) or recipes.cost(spec.recipe.model) >= 1
+
+
+def threads(spec: Spec, on_gpu: bool) -> int:
+    """One for a run that may get a GPU, so that --cores does not keep cards idle."""
+    return 4 if _is_heavy(spec) and not (on_gpu and isinstance(spec, Run)) else 1
 
 
 def mem_mb(spec: Spec, attempt: int) -> int:
@@ -56,8 +60,7 @@ def mem_mb(spec: Spec, attempt: int) -> int:
         return attempt * (500 + 2 * disk_bytes(spec.runs[0]) // 10**6)
     if not isinstance(spec, Run):
         return attempt * 4000
-    is_large = recipes.cost(spec.recipe.model) >= 1
-    activations = spec.recipe.batch_size * _positions(spec) * (40_000 if is_large else 1000)
+    activations = spec.recipe.batch_size * _positions(spec) * (40_000 if _is_heavy(spec) else 1000)
     # Data is mapped, and pages beyond this much can be read again.
     data = min(disk_bytes(spec.vectors or spec.data), 8 * 10**9)
     return attempt * (2500 + (activations + data + 5 * disk_bytes(spec)) // 10**6)
@@ -65,6 +68,6 @@ def mem_mb(spec: Spec, attempt: int) -> int:
 
 def minutes(spec: Spec, on_gpu: bool, attempt: int) -> int:
     seconds = core_seconds(spec)
-    if threads(spec) > 1:  # small networks are bound by overhead, on any device
-        seconds /= GPU_SPEED_UP if on_gpu else threads(spec) / 2
+    if _is_heavy(spec):
+        seconds /= GPU_SPEED_UP if on_gpu else threads(spec, on_gpu) / 2
     return attempt * math.ceil(10 + 3 * seconds / 60)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, fields, is_dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 from forgetting.catalog import Strategy
 from forgetting.digests import digest
@@ -48,7 +48,6 @@ class Survey:
 
 @dataclass(frozen=True, kw_only=True)
 class Spec:
-    step: ClassVar[str]
     code: Code = field(metadata=CODE)
 
     @property
@@ -104,7 +103,6 @@ def specs_in(value: Any) -> Iterator[Spec]:
 class Data(Spec):
     """Arrays that every job memory-maps."""
 
-    step = "prepare"
     name: str = field(metadata=UNNAMED)
     source: str = field(metadata=UNNAMED)  # a built-in set, or the user's path
     survey: Survey = field(metadata=UNNAMED)
@@ -121,13 +119,23 @@ class Data(Spec):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Weights(Spec):
+    """A note that an encoder's files are on this file system."""
+
+    encoder: str
+    revision: str = field(metadata=DATA)
+
+    @cached_property
+    def path(self) -> Path:
+        return RESULTS / "encoders" / f"{self.named('weights')}.pkl"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Vectors(Spec):
     """Each example as a pretrained encoder sees it."""
 
-    step = "encode"
     data: Data
-    encoder: str
-    revision: str = field(metadata=DATA)
+    weights: Weights
 
     @cached_property
     def path(self) -> Path:
@@ -161,7 +169,6 @@ class Corruption:
 class Recordings(Spec):
     """Runs that the user recorded. They exist already, and no step makes them."""
 
-    step = ""
     files: tuple[str, ...] = field(metadata=UNNAMED)
     content: str = field(metadata=DATA)
 
@@ -178,7 +185,6 @@ class Recordings(Spec):
 class Scores(Spec):
     """Statistics per example, from each of several runs."""
 
-    step = "score"
     runs: "tuple[Run, ...] | tuple[Recordings]"
     columns: dict[str, str]  # name → function
     own_code: Code | None = None
@@ -193,7 +199,6 @@ class Scores(Spec):
 class Subset(Spec):
     """The ids that a run trains on. Each seed breaks ties and draws in its own way."""
 
-    step = "select"
     title: str = field(metadata=UNNAMED)
     seed: int = field(metadata=UNNAMED)
     data: Data
@@ -216,7 +221,6 @@ class Subset(Spec):
 
 @dataclass(frozen=True, kw_only=True)
 class Run(Spec):
-    step = "train"
     seed: int = field(metadata=UNNAMED)
     data: Data
     recipe: Recipe

@@ -11,7 +11,7 @@ from forgetting.config import Settings, validate
 from forgetting.errors import UserError
 from forgetting.plan import Plan
 from forgetting.references import code_digest, resolve
-from forgetting.specs import Data, Run, Scores, Spec, Subset, Vectors
+from forgetting.specs import Data, Run, Scores, Spec, Subset, Vectors, Weights
 
 log = logging.getLogger("forgetting")
 
@@ -23,7 +23,7 @@ def make_spec(spec: Spec, settings: Settings, threads: int = 1, device: str | No
             raise UserError("The code changed while the workflow ran. Run the same command again.")
     if isinstance(spec, Data):
         resolve(spec.code.references[0])(spec, Path(settings.data_root).expanduser(), threads)
-    elif isinstance(spec, Scores | Subset):
+    elif isinstance(spec, Scores | Subset | Weights):
         resolve(spec.code.references[0])(spec)
     elif isinstance(spec, Run | Vectors):
         from forgetting.training import devices
@@ -66,7 +66,7 @@ def make(planned: dict[str, Any], path: Path, threads: int, device: str | None) 
         with store.atomic(path) as file:
             file.write(content)
         return None
-    for target in [*map(Path, planned["requested"]), *targets.ALL]:
+    for target in [*map(Path, planned["requested"]), *targets.everything(plan)]:
         for spec in targets.specs(plan, targets.applicable(plan, [target])):
             if spec.path == path:
                 return make_spec(spec, plan.settings, threads, device)

@@ -97,7 +97,7 @@ def partitions(pool: Pool, percent: float, first: str) -> np.ndarray:
     return np.concatenate([never[:size], ever[:size]][:: 1 if first == "never" else -1])
 
 
-def select(spec: Subset) -> None:
+def choose(spec: Subset) -> np.ndarray:
     columns: dict[str, np.ndarray] = {}
     if spec.scores:
         table = load_scores(spec.scores)
@@ -112,4 +112,8 @@ def select(spec: Subset) -> None:
     pool = Pool(labels[order], {name: columns[name][order] for name in columns}, rng, spec.strategy)
     chosen = ids[order[resolve(spec.function)(pool, **spec.arguments)]]
     # Nothing is known of an example that was never seen, so it stays.
-    store.save(spec.path, {"ids": np.concatenate([chosen, ids[~seen]])})
+    return np.concatenate([chosen, ids[~seen]])
+
+
+def select(spec: Subset) -> None:
+    store.save(spec.path, {"ids": choose(spec)})

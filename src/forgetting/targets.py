@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from forgetting import experiments
+from forgetting import catalog, experiments
 from forgetting.errors import NotApplicable, UserError, unknown
 from forgetting.experiments import TABLES
 from forgetting.plan import Plan
@@ -42,7 +42,9 @@ def sources(plan: Plan, target: Path) -> list[Spec | Path]:
     """The specs and other targets that `target` is made from directly."""
     name = target.stem
     if target.parent == RESULTS / "subsets":
-        return [*specs_in(experiments.subset(plan, *parse_subset(target)))]
+        # Any percentage can be asked for, so this step draws its own subset if no run has.
+        needs = experiments.subset(plan, *parse_subset(target))
+        return [*specs_in([needs["subset"].scores, needs["data"]])]
     if target == SORTED:
         return [*specs_in(experiments.counts(plan))]
     if target == REPORT:
@@ -104,20 +106,20 @@ GROUPS = {
 }
 
 
+def everything(plan: Plan) -> list[Path]:
+    """Targets that, between them, need every spec that this config can have."""
+    return [*ALL, *(subset(name, 50) for name in catalog.strategies(plan.settings.scores))]
+
+
 def expand(plan: Plan, names: Iterable[str]) -> list[Path]:
     """The files that targets on a command line stand for. One that cannot be made is an error."""
-    found = []
+    found, folders = [], {target.parent for target in everything(plan)}
     for name in names:
         path = Path(name).absolute()
         path = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
         if name in GROUPS:
             found += applicable(plan, GROUPS[name])
-        elif path.parent in {target.parent for target in [*ALL, subset("", 0)]} and path.suffix in (
-            ".csv",
-            ".png",
-            ".html",
-            ".pkl",
-        ):
+        elif path.suffix and path.parent in folders and not path.name.startswith("."):
             try:
                 list(specs(plan, [path]))
             except NotApplicable as error:

@@ -31,24 +31,24 @@ def _presentation_digest() -> str:
     templates = [
         str(path.relative_to(PACKAGE)) for path in files if path.parent.name == "templates"
     ]
-    return digest([code_digest(*modules), files_digest(PACKAGE, templates)])
+    drawing_subsets = "forgetting.analysis.selection", "forgetting.subsets", "forgetting.catalog"
+    return digest([code_digest(*modules, *drawing_subsets), files_digest(PACKAGE, templates)])
 
 
 class Wiring:
     def __init__(self, config: dict[str, Any], requested: Iterable[str] = ()) -> None:
         self.plan = plan = Plan(validate(config))
         self.settings = plan.settings
-        self.targets = targets.applicable(plan, targets.ALL)
+        self.targets = targets.applicable(plan, targets.everything(plan))
         self.specs = {spec.path: spec for spec in targets.specs(plan, self.targets)}
         shown = self.settings.model_dump(exclude=RUNTIME_KEYS)
         # Code that trains or selects changes the results, so it makes this another config.
         identity = digest([shown, sorted(spec.key for spec in self.specs.values())])
         self.requested = targets.expand(plan, requested)
-        self.specs |= {spec.path: spec for spec in targets.specs(plan, self.requested)}
         self.planned = {
             "format": store.FORMAT,
             "name": f"{'recorded' if self.settings.runs else plan.data.name}-{identity}",
-            "stamp": digest([identity, _presentation_digest(), self._selection_digest()]),
+            "stamp": digest([identity, _presentation_digest()]),
             "settings": self.settings.model_dump(),
             "facts": plan.facts,
             "requested": [str(path) for path in self.requested],
@@ -56,12 +56,6 @@ class Wiring:
         self.plan_file = CACHE / f"plan-{digest(self.planned)}.json"
         self.request = CACHE / f"request-{self.planned['stamp']}"
         self._write()
-
-    def _selection_digest(self) -> str:
-        """A subset file can be of any strategy, also one that the config does not list."""
-        return code_digest(
-            "forgetting.analysis.selection", "forgetting.subsets", "forgetting.catalog"
-        )
 
     def _write(self) -> None:
         if not self.plan_file.exists():
@@ -74,7 +68,8 @@ class Wiring:
             self.request.write_text(os.urandom(8).hex())  # an equal checksum would excuse it
 
     def notices(self) -> list[str]:
-        return list(earlier.explain(targets.specs(self.plan, self.requested, pending_only=True)))
+        pending = targets.specs(self.plan, self.requested, pending_only=True)
+        return list(earlier.explain(pending, in_use=self.specs))
 
     def order(self) -> list[Path]:
         """What to make for the requested targets, each file after those that it is made from."""
@@ -132,7 +127,7 @@ class Wiring:
         return files
 
     def threads(self, pattern: str) -> Callable[[Any], int]:
-        return lambda wildcards: resources.threads(self.spec(pattern, wildcards))
+        return lambda wildcards: resources.threads(self.spec(pattern, wildcards), bool(self.gpus))
 
     def mem_mb(self, pattern: str) -> Callable[[Any, int], int]:
         return lambda wildcards, attempt: resources.mem_mb(self.spec(pattern, wildcards), attempt)
@@ -164,14 +159,13 @@ class Wiring:
         return start
 
 
-def wire(config: dict[str, Any], workflow: Any) -> Wiring:
+def wire(config: dict[str, Any], workflow: Any, is_module: bool) -> Wiring:
     """Plan for Snakemake, or stop it with a message and no traceback."""
     requested = getattr(workflow.dag_settings, "targets", None) or ["all"]
     try:
-        wiring = Wiring(config, sorted(requested))
+        wiring = Wiring(config, [] if is_module else sorted(requested))  # those are its host's
     except UserError as error:
-        print(error, file=sys.stderr, flush=True)
-        os._exit(2)  # Snakemake would wrap any exception in its own report
+        sys.exit(str(error))
     if workflow.is_main_process:
         for notice in wiring.notices():
             print(notice, file=sys.stderr)

@@ -1,6 +1,6 @@
 from forgetting.wiring import wire
 
-wiring = wire(config, workflow)
+wiring = wire(config, workflow, is_module=Path(workflow.main_snakefile).resolve().parent != HERE.resolve())
 
 # Makes the job's first output; see forgetting/steps.py.
 STEP = wiring.command(

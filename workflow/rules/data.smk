@@ -1,4 +1,5 @@
 DATA = "results/data/{data}/examples.pkl"
+WEIGHTS = "results/encoders/{weights}.pkl"
 VECTORS = "results/vectors/{vectors}/encoding.pkl"
 
 
@@ -19,6 +20,23 @@ rule prepare:
         step=STEP,
     shell:
         "{params.step} {output.examples} --threads {threads} --log {log}"
+
+
+rule download:
+    """Fetch a pretrained encoder where there is a network."""
+    output:
+        WEIGHTS,
+    log:
+        "results/logs/download/{weights}.log",
+    wildcard_constraints:
+        weights=wiring.names(WEIGHTS),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        step=STEP,
+    shell:
+        "{params.step} {output} --log {log}"
 
 
 rule encode:

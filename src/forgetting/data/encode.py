@@ -80,6 +80,10 @@ def encode(spec: Vectors, device: torch.device, checkpoint_seconds: float) -> No
     write_inputs(spec, count, (vectors[rows] for rows in chunks(count, vectors.shape[1])))
     store.save(
         spec.path,
-        {"encoder": spec.encoder, "revision": spec.revision, "too_long": encoder.too_long},
+        {
+            "encoder": spec.weights.encoder,
+            "revision": spec.weights.revision,
+            "too_long": encoder.too_long,
+        },
     )
     shutil.rmtree(spec.checkpoint, ignore_errors=True)

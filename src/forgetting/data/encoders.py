@@ -5,9 +5,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from forgetting import store
 from forgetting.data.folders import walk
 from forgetting.digests import files_digest
 from forgetting.errors import UserError
+from forgetting.specs import Weights
 
 DEFAULTS = {
     "text": "sentence-transformers/all-MiniLM-L6-v2",
@@ -38,6 +40,29 @@ def _revision(encoder: str) -> str:
             "as `encoder`. For images, encoder=none trains from scratch."
         ) from error
     return Path(config).parent.name
+
+
+def download(spec: Weights) -> None:
+    """Fetch what loading the model will ask for, here where there is a network."""
+    if not Path(spec.encoder).is_dir():
+        import huggingface_hub
+
+        def fetch(*patterns: str) -> Path:
+            # Folders below hold exports for other libraries.
+            options: dict = {"revision": spec.revision, "ignore_patterns": "*/*"}
+            return Path(
+                huggingface_hub.snapshot_download(
+                    spec.encoder, allow_patterns=list(patterns), **options
+                )
+            )
+
+        try:
+            folder = fetch("*.json", "*.txt", "*.model", "model*.safetensors")
+            if not any(folder.glob("*.safetensors")):
+                fetch("pytorch_model*.bin")
+        except Exception as error:  # the network and the disk each fail in their own way
+            raise UserError(f"Cannot download the encoder {spec.encoder}: {error}") from error
+    store.save(spec.path, {"encoder": spec.encoder, "revision": spec.revision})
 
 
 def choose(

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
+from forgetting.digests import with_progress
+
 MAX_SIDE = 64
 MIN_PHOTO_SIDE = 32
 _DEEP_MODES = ("I", "I;16", "I;16L", "I;16B", "I;16N", "F")
@@ -19,7 +21,7 @@ _BACKDROP = (128, 128, 128, 255)  # shows both black and white drawings that are
 def describe(files: Sequence[Path], size: int | None) -> dict[str, Any]:
     """The shape to give these images, from their headers."""
     sizes, grey, brightest = [], True, 0.0
-    for file in files:
+    for file in with_progress(files, "Measuring"):
         try:
             with Image.open(file) as image:
                 sizes.append(image.size)

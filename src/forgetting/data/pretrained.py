@@ -31,23 +31,28 @@ class Encoder:
         if self.model.main_input_name not in self.main_input:
             kind = spec.data.survey.kind
             raise UserError(
-                f"{spec.encoder} takes {self.model.main_input_name}, so it cannot encode {kind}."
+                f"{spec.weights.encoder} takes {self.model.main_input_name}, so it cannot encode "
+                f"{kind}."
             )
         if self.model.config.is_encoder_decoder:
             self.model = self.model.get_encoder()
 
     def load(self, kind: Any, **options: Any) -> Any:
-        if not Path(self.spec.encoder).is_dir():
-            options["revision"] = self.spec.revision
+        name = self.spec.weights.encoder
+        if not Path(name).is_dir():  # downloaded already; a compute node may have no network
+            options |= {"revision": self.spec.weights.revision, "local_files_only": True}
         try:
-            return kind.from_pretrained(self.spec.encoder, trust_remote_code=False, **options)
+            return kind.from_pretrained(name, trust_remote_code=False, **options)
         except (OSError, ValueError) as error:
             why = (
                 "it needs its own code, which is never run"
                 if "trust_remote_code" in str(error)
                 else error
             )
-            raise UserError(f"Cannot load the encoder {self.spec.encoder}: {why}") from error
+            raise UserError(
+                f"Cannot load the encoder {name}: {why}. If its files were removed from the cache, "
+                f"delete {self.spec.weights.path} to fetch them again."
+            ) from error
 
     def __call__(self, ids: np.ndarray) -> Tensor:
         raise NotImplementedError
@@ -141,7 +146,7 @@ class AudioEncoder(Encoder):
         stack = getattr(self.model, "encoder", self.model)
         if not hasattr(stack, "layers"):
             raise UserError(
-                f"{spec.encoder} is not a speech model like wav2vec2, HuBERT or Whisper."
+                f"{spec.weights.encoder} is not a speech model like wav2vec2, HuBERT or Whisper."
             )
         stack.layers = stack.layers[: max(1, len(stack.layers) // 2)]
         seconds = np.array([audio.seconds(self.base / item) for item in self.items])

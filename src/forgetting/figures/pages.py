@@ -77,7 +77,7 @@ def report(plan: Plan) -> str:
         and plan.vectors
         and (cut := store.read_pickle(plan.vectors.path)["too_long"])
     ):
-        notes.append(f"Inputs too long for {plan.vectors.encoder}, and cut short: {cut:,}.")
+        notes.append(f"Inputs too long for {plan.vectors.weights.encoder}, and cut short: {cut:,}.")
     if unseen := len(examples) - len(seen):
         notes.append(
             f"Examples never seen in training, which are not judged and never removed: {unseen:,}."

@@ -58,7 +58,7 @@ def describe(plan: Plan, recipe: Recipe | None = None, seeds: int = 0) -> str:
         return f"recorded runs, from {plural(len(plan.observed[0].outputs), 'file')}"
     recipe = recipe or plan.recipe
     model = (
-        f"{recipe.model} on {plan.vectors.encoder.rpartition('/')[2]}"
+        f"{recipe.model} on {plan.vectors.weights.encoder.rpartition('/')[2]}"
         if plan.vectors
         else recipe.model
     )

@@ -10,6 +10,7 @@ from forgetting.errors import UserError
 from forgetting.plan import Plan
 from forgetting.scoring import SUMMED, ScoreTable, load_scores
 from forgetting.specs import Data, Scores, Subset
+from forgetting.subsets import choose
 
 
 def identities(data: Data | None, scores: ScoreTable | None = None) -> pd.DataFrame:
@@ -59,7 +60,8 @@ def label_issues(plan: Plan, scores: Scores, data: Data | None) -> pd.DataFrame:
 def subset_file(subset: Subset, data: Data | None) -> pd.DataFrame:
     recorded = load_scores(subset.scores) if subset.scores and not subset.holdout else None
     kept = identities(data, recorded)
-    is_kept = kept["id"].isin(store.read_pickle(subset.path)["ids"])
+    ids = store.read_pickle(subset.path)["ids"] if subset.finished else choose(subset)
+    is_kept = kept["id"].isin(ids)
     kept["held_out"] = False
     if subset.holdout:
         kept.loc[load_examples(subset.data).split(subset.holdout)[1], "held_out"] = True

@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
+from types import ModuleType
 
 import torch
 
@@ -19,6 +20,10 @@ STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 MAX_OVERHEAD = 0.05  # slow saves are spaced out to take at most this share of the time
 
 
+def _generator(device: torch.device) -> ModuleType:
+    return torch if device.type == "cpu" else torch.get_device_module(device)
+
+
 def save(path: Path, identity: str, trainer: Trainer) -> None:
     device = trainer.source.device
     state = {
@@ -26,9 +31,7 @@ def save(path: Path, identity: str, trainer: Trainer) -> None:
         "position": asdict(trainer.position),
         "tensors": [tensor.detach() for tensor in trainer.tensors()],
         "recorder": trainer.recorder.state_dict() if trainer.recorder else None,
-        "rng": torch.get_device_module(device).get_rng_state()
-        if device.type != "cpu"
-        else torch.get_rng_state(),
+        "rng": _generator(device).get_rng_state(),
         "device": device.type,
     }
     buffer = io.BytesIO()  # torch would hide a full disk behind an error of its own
@@ -46,7 +49,7 @@ def restore(path: Path, identity: str, trainer: Trainer) -> None:
         with zipfile.ZipFile(path) as archive:  # torch.load does not check the sums that it wrote
             if archive.testzip():
                 raise ValueError("a checksum does not match")
-        state = torch.load(path, map_location=device, weights_only=True)
+        state = torch.load(path, map_location="cpu", weights_only=True)
         if state["identity"] != identity:
             raise ValueError("it belongs to another run")
     except Exception as error:
@@ -59,8 +62,7 @@ def restore(path: Path, identity: str, trainer: Trainer) -> None:
     if trainer.recorder:
         trainer.recorder.load_state_dict(state["recorder"])
     if state["device"] == device.type:
-        generator = torch if device.type == "cpu" else torch.get_device_module(device)
-        generator.set_rng_state(state["rng"].cpu())
+        _generator(device).set_rng_state(state["rng"])
     log.warning("Resuming at step %d of %d.", trainer.position.step, trainer.total_steps)
 
 

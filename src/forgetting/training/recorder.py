@@ -26,7 +26,7 @@ class Recorder:
     only if you share a run between processes in some other way.
     """
 
-    def __init__(self, num_examples: int, *, rank: int = 0, world_size: int = 1) -> None:
+    def __init__(self, num_examples: int, *, rank: int = 0, world_size: int | None = None) -> None:
         if num_examples < 1:
             raise ValueError(f"num_examples must be at least 1, not {num_examples}")
         self.num_examples, self.rank, self.world_size = int(num_examples), rank, world_size
@@ -57,14 +57,17 @@ class Recorder:
                 "record needs integer ids (batch,), logits (batch, classes) and labels (batch,), "
                 f"not {tuple(ids.shape)}, {tuple(logits.shape)} and {tuple(labels.shape)}"
             )
-        self._waiting.append((ids.clone(), logits, labels.clone()))
+        if self._waiting and self._waiting[0][1].device != logits.device:  # as after a checkpoint
+            self._reduce()
+        self._waiting.append((ids.flatten().clone(), logits, labels.flatten().clone()))
         self._batch_sizes.append(size)
         self._waiting_logits += logits.numel()
         if self._waiting_logits >= WAITING_LOGITS or len(self._batch_sizes) == 1:
             self._reduce()
 
     def _reduce(self) -> None:
-        if torch.distributed.is_available() and torch.distributed.is_initialized():
+        distributed = torch.distributed.is_available() and torch.distributed.is_initialized()
+        if distributed and self.world_size is None:
             self.rank, self.world_size = (
                 torch.distributed.get_rank(),
                 torch.distributed.get_world_size(),
@@ -121,11 +124,11 @@ class Recorder:
         If another rank has taken `path`, this rank writes NAME.rankN.pkl beside it.
         """
         self._reduce()
-        path, shared = Path(path), self.world_size > 1
+        path, shared = Path(path), (self.world_size or 1) > 1
         content = {
             **self.history(with_steps=shared),
             "rank": self.rank,
-            "world_size": self.world_size,
+            "world_size": self.world_size or 1,
         }
         if not shared:
             store.save(path, content)
