@@ -31,3 +31,15 @@ def test_a_rare_class_is_not_flagged_for_being_rare():
     labels, margin = np.repeat([0, 1], [998, 2]), np.full(1000, 4.0)
     margin[[0, 998, 999]], margin[1] = -5, np.nan
     assert np.flatnonzero(audit.judge(margin, labels)[1]).tolist() == [0]
+
+
+def test_examples_that_are_only_slow_to_learn_are_not_flagged():
+    margin = np.linspace(1, 30, 60)[:, None] + np.zeros(30)
+    margin[:3, :5] = -0.4
+    run = {
+        "ids": np.arange(30),
+        "presentations": np.full(30, 60),
+        "correct": margin > 0,
+        "margin": margin,
+    }
+    assert not audit.judge(audit.focused_margin(run), np.zeros(30, int))[1].any()

@@ -17,6 +17,7 @@ from forgetting.wiring import Wiring
         ({"seed": [1]}, "did you mean 'seeds'"),
         ({"epochs": 3}, "did you mean 'training.epochs'"),
         ({"removal": {"percentages": [100]}}, "removal.percentages: should be less than 100"),
+        ({"removal": {"percentages": [0.3]}}, "for 30%, write 30"),
         ({"seeds": [1, "1"]}, "seeds: 1 is repeated"),
         ({"training": {"model": "resnet"}}, "did you mean 'resnet18'"),
         ({"training": {"cutout": True}}, "needs a number"),

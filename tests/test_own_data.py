@@ -119,6 +119,7 @@ VARIANTS = {
     "spaces and case": CLEAN.replace(",", " , ").replace("label", "Label"),
     "float labels": CLEAN.replace(",7\n", ",7.0\n", 1),
     "pandas index": CLEAN.replace("id,", ","),
+    "another id": CLEAN.replace("id,", "Sample ID,"),
     "trailing commas": CLEAN.replace("\n", ",\n"),
 }
 
@@ -148,6 +149,7 @@ def test_variants_of_a_table_give_the_same_result(variant):
         (CLEAN.replace("1300", '"1300'), "quote left open"),
         (CLEAN.partition("\n")[2], "must name the columns"),
         ("a,b,label\n1,2,Cat\n1,3,cat\n2,2,dog\n", "differ only in case"),
+        ("1,2,3,cat\n4,5,6,dog\n7,8,9,cat\n", "must name the columns"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
     ],
 )

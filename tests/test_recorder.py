@@ -106,6 +106,11 @@ def test_mistakes_show_at_the_first_batch(ids, labels, message):
         Recorder(5).record(ids, torch.zeros(2, 3), labels)
 
 
+def test_probabilities_are_refused():
+    with pytest.raises(ValueError, match="before the softmax"):
+        Recorder(2).record([0, 1], torch.randn(2, 3).softmax(1), [0, 1])
+
+
 def record(path, seed, shift=0, **options):
     torch.manual_seed(seed)
     recorder = Recorder(41, **options)
@@ -163,11 +168,18 @@ def test_the_authors_files():
 def test_files_that_do_not_belong_together_are_refused():
     record("half/0.pkl", 0, rank=0, world_size=2)
     record("mixed/a.pkl", 0)
+    for name, value, labels in [("positions", 0.0, [1, 0]), ("nan", torch.nan, [0, 1])]:
+        recorder = Recorder(2)
+        for batch in ([0, 1], labels):
+            recorder.record([0, 1], torch.full((2, 3), value), batch)
+        recorder.save(f"{name}.pkl")
     record("mixed/b.pkl", 0, shift=1)
     for runs, message in [
         ("half", "rank 1 is missing"),
         ("mixed", "other examples or labels"),
         ("no*", "no file matches"),
+        ("positions.pkl", "more than one label"),
+        ("nan.pkl", "diverged"),
     ]:
         with pytest.raises(UserError, match=message):
             build({"runs": runs}, "tables/examples.csv")

@@ -180,7 +180,7 @@ def test_status_adopt_and_clean(project):
 
     mine = project.results / "runs" / "mine.pkl"
     mine.write_text("not the workflow's")
-    assert "3 runs" in project.forgetting("clean") and old < set(project.runs())
+    assert "3 run(s)" in project.forgetting("clean") and old < set(project.runs())
     project.forgetting("clean", "--delete")
     assert len(project.runs()) == 3 and not old & set(project.runs()) and mine.exists()
 
@@ -207,3 +207,8 @@ def test_a_diverged_run_fails_and_says_so_on_the_terminal(project):
     runs = project.runs()
     output = project.run("results/forgetting/sorted.pkl", succeeds=False, training={"lr": "1e30"})
     assert "Training diverged in epoch 1" in output and project.runs() == runs
+
+
+def test_a_target_that_cannot_be_made_says_why(project):
+    output = project.run("results/pruning.html", succeeds=False)
+    assert output.splitlines()[-1].endswith("needs at least two `seeds`.")

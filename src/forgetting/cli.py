@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from forgetting import housekeeping, targets
+from forgetting import housekeeping, resources, stamp, targets
 from forgetting.config import BUNDLE, find_preset, merge, read_preset
 from forgetting.errors import UserError
 from forgetting.wiring import Wiring
@@ -84,8 +84,13 @@ def _wiring(arguments: argparse.Namespace) -> Wiring:
 
 
 def _steps(wiring: Wiring) -> str:
-    start = f"{wiring.command()()} --threads {os.cpu_count()}"
-    return "\n".join(["set -e", *(f"{start} {shlex.quote(str(path))}" for path in wiring.order())])
+    def line(path: Path) -> str:
+        threads = (
+            resources.threads(wiring.specs[path], bool(wiring.gpus)) if path in wiring.specs else 1
+        )
+        return f"{wiring.command()()} {shlex.quote(str(path))} --threads {threads}"
+
+    return "\n".join(["set -e", *map(line, wiring.order())])
 
 
 def _answer(arguments: argparse.Namespace) -> str:
@@ -106,6 +111,12 @@ def _answer(arguments: argparse.Namespace) -> str:
     if any(Path(".snakemake/locks").glob("*")):
         raise UserError(
             "A workflow is running here, or was killed and needs --unlock. Nothing was deleted."
+        )
+    if not stamp.shows(wiring.settings):
+        raise UserError(
+            f"{stamp.SHOWN} is of another config, whose runs this would delete. Give that config's "
+            "--configfile and --config, or first build something with this one. Nothing was "
+            "deleted."
         )
     housekeeping.delete(files)
     return f"Deleted {summary}."

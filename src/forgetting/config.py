@@ -34,6 +34,14 @@ def _not_a_switch(value: Any) -> Any:
     return value
 
 
+def _not_a_fraction(percent: float) -> float:
+    if 0 < percent < 1:
+        raise ValueError(
+            f"needs a percentage of at least 1; for {percent:.0%}, write {100 * percent:g}"
+        )
+    return percent
+
+
 def _as_list(value: Any) -> Any:
     if isinstance(value, str):
         return [item.strip() for item in value.split(",")]
@@ -52,10 +60,12 @@ Listed = BeforeValidator(_as_list), AfterValidator(_distinct)
 Count = Annotated[int, Field(ge=1), Number]
 Pixels = Annotated[int, Field(ge=0), Number]
 Seed = Annotated[int, Field(ge=0, lt=2**32), Number]
-Percent = Annotated[float, Field(gt=0, lt=100), Number]
+Percent = Annotated[float, Field(gt=0, lt=100), Number, AfterValidator(_not_a_fraction)]
 Positive = Annotated[float, Field(gt=0), Number]
 Share = Annotated[float, Field(ge=0, lt=1), Number]
-Percentages = Annotated[list[Annotated[float, Field(ge=0, lt=100), Number]], *Listed]
+Percentages = Annotated[
+    list[Annotated[float, Field(ge=0, lt=100), Number, AfterValidator(_not_a_fraction)]], *Listed
+]
 
 
 class Section(BaseModel):
@@ -69,6 +79,8 @@ class Section(BaseModel):
                 f"needs keys and values, as in {{{next(iter(cls.model_fields))}: ...}}"
             )
         for key in given:
+            if ":" in str(key):
+                raise ValueError(f"'{key}' needs a space after the colon")
             if key not in cls.model_fields:
                 raise ValueError(unknown("key", str(key), _keys_below(cls), cls.model_fields))
         return {key: value for key, value in given.items() if value not in (None, "null", "")}
@@ -211,7 +223,9 @@ def validate(config: dict[str, Any]) -> Settings:
         for problem in error.errors():
             place = ".".join(part for part in problem["loc"] if isinstance(part, str))
             message = problem["msg"].removeprefix("Value error, ")
-            if problem["type"] != "value_error":
+            if problem["type"] == "too_short":
+                message = "must not be empty"
+            elif problem["type"] != "value_error":
                 message = f"{message.removeprefix('Input ')}, not {problem['input']}"
             problems.append(f"{place}: {message}" if place else message)
         raise UserError("Bad config: " + "\n  and ".join(problems)) from None

@@ -8,8 +8,6 @@ from pathlib import Path
 
 from forgetting.specs import Key, Run, Spec, Subset
 
-CAUSES = {"settings": "the settings", "data": "the data", "code": "the code"}
-
 
 def is_ours(path: Path) -> bool:
     """Whether a file is named as specs name theirs, and so is not something that a user left."""
@@ -41,14 +39,11 @@ def relatives(spec: Run | Subset) -> Iterator[tuple[list[str], Path]]:
 
 
 def explain(pending: Iterable[Spec], in_use: Container[Path]) -> Iterator[str]:
-    """Why runs that look like finished ones are trained again."""
-    causes: collections.Counter[tuple[str, ...]] = collections.Counter()
+    """For each run that looks like a finished one, why it is trained again."""
     for run in pending:
         if isinstance(run, Run) and (found := [r for r in relatives(run) if r[1] not in in_use]):
             # The nearest relative, and of those the latest, is what the user last saw.
-            nearest, _ = min(found, key=lambda pair: (len(pair[0]), -pair[1].stat().st_mtime))
-            causes[tuple(nearest)] += 1
-    for changed, count in causes.items():
-        what = " and ".join(CAUSES[part] for part in changed)
-        hint = " `forgetting adopt` would use them anyway." if changed == ("code",) else ""
-        yield f"Earlier runs are kept, but {count} must be trained again: {what} changed.{hint}"
+            changed, _ = min(found, key=lambda pair: (len(pair[0]), -pair[1].stat().st_mtime))
+            what = " and ".join(f"the {part}" for part in changed)
+            hint = " `forgetting adopt` would use them anyway." if changed == ["code"] else ""
+            yield f"Earlier runs are kept but not reused: {what} changed.{hint}"

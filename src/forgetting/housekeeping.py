@@ -57,7 +57,7 @@ def status(wiring: Wiring) -> str:
     )
     if files := unused(wiring):
         lines.append(f"Not used by this config: {describe(files)}; see `forgetting clean`")
-    return "\n".join([*lines, *wiring.notices()])
+    return "\n".join([*lines, *sorted(set(earlier.explain(pending, wiring.specs)))])
 
 
 def unused(wiring: Wiring) -> list[Path]:
@@ -83,7 +83,7 @@ def unused(wiring: Wiring) -> list[Path]:
 def describe(files: list[Path]) -> str:
     runs = sum(path.is_relative_to(RESULTS / "runs") and path.suffix == ".pkl" for path in files)
     return (
-        f"{runs} runs and {len(files) - runs} other files, "
+        f"{runs} run(s) and {len(files) - runs} other file(s), "
         f"{_size(sum(p.stat().st_size for p in files))}"
     )
 

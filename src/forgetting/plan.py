@@ -72,11 +72,11 @@ class Plan:
         module = "forgetting.data.builtin" if builtin else "forgetting.data.own"
         keys = {"max_train", "max_test", "columns", "image_size"}
         options = settings.model_dump(include=keys, exclude_defaults=True)
+        facts = self._fact(f"{module}:survey", source, options)
         for key in options:
             if key.startswith("max_") != builtin:
                 whose = "your own data" if builtin else "the built-in datasets"
                 raise UserError(f"Bad config: {key} applies only to {whose}.")
-        facts = self._fact(f"{module}:survey", source, options)
         survey = Survey(**{**facts, "shape": tuple(facts["shape"])})
         name = re.sub(r"[^A-Za-z0-9_]+", "_", Path(source).resolve().stem).strip("_")[:40]
         return Data(

@@ -15,6 +15,8 @@ from forgetting.analysis.history import assemble, merge
 from forgetting.digests import files_digest
 from forgetting.errors import UserError
 
+MAX_RELABELLED = 0.25  # a loop may correct some labels as it goes
+MAX_NOT_FINITE = 0.01  # half precision overflows now and then
 _EXPECTED = "`runs` takes files of Recorder.save, or the authors' *stats_dict.pkl."
 
 
@@ -57,6 +59,17 @@ def _read(path: Path) -> dict[str, Any]:
             content = _from_authors(content)
         except (IndexError, KeyError, TypeError, ValueError) as error:
             raise UserError(f"{path} holds no training dynamics. {_EXPECTED}") from error
+    counts = content["presentations"]
+    if content.get("relabelled", 0) > MAX_RELABELLED * np.count_nonzero(counts):
+        raise UserError(
+            f"In {path}, {content['relabelled']:,} ids came with more than one label. An id must "
+            "be "
+            "the example's index in the dataset, not its place in the shuffled epoch."
+        )
+    if np.count_nonzero(np.isfinite(content["margin"])) < (1 - MAX_NOT_FINITE) * counts.sum():
+        raise UserError(
+            f"Many logits in {path} were NaN or infinite, so that run diverged. Leave it out."
+        )
     return content | {"file": str(path)}
 
 

@@ -75,7 +75,7 @@ class Spec:
                 continue
             if sources := list(specs_in(value)):
                 for name, described in parts.items():
-                    described[item.name] = [getattr(source.key, name) for source in sources]
+                    described[item.name] = sorted({getattr(source.key, name) for source in sources})
                 if isinstance(value, tuple):
                     parts["settings"]["seeds"] = [getattr(run, "seed", None) for run in value]
             else:

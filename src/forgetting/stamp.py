@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from forgetting import store
+from forgetting.config import RUNTIME_KEYS, Settings
 from forgetting.errors import UserError
 from forgetting.specs import RESULTS
 
@@ -17,11 +18,23 @@ SHOWN = RESULTS / "config.json"
 FIXED_NAMES = ("tables", "figures", "subsets", "forgetting", "report.html", "pruning.html")
 
 
-def _shown_name() -> str:
+def _shown() -> dict[str, Any]:
     try:
-        return str(json.loads(SHOWN.read_bytes())["name"])
-    except (OSError, ValueError, KeyError):
-        return "unknown"
+        return json.loads(SHOWN.read_bytes())
+    except (OSError, ValueError):
+        return {}
+
+
+def _shown_name() -> str:
+    return _shown().get("name", "unknown")
+
+
+def shows(settings: Settings) -> bool:
+    """Whether the last results, if there are any, were made with these settings."""
+    shown = _shown().get("settings")
+    return not shown or all(
+        shown.get(key) == value for key, value in settings.model_dump(exclude=RUNTIME_KEYS).items()
+    )
 
 
 def is_current(planned: dict[str, Any]) -> bool:

@@ -66,7 +66,7 @@ def make(planned: dict[str, Any], path: Path, threads: int, device: str | None) 
         with store.atomic(path) as file:
             file.write(content)
         return None
-    for target in [*map(Path, planned["requested"]), *targets.everything(plan)]:
+    for target in targets.everything(plan):
         for spec in targets.specs(plan, targets.applicable(plan, [target])):
             if spec.path == path:
                 return make_spec(spec, plan.settings, threads, device)

@@ -44,7 +44,9 @@ def _keep_every_class(kept: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Swap one example of each emptied class in, for one of the class that has most."""
     emptied = np.setdiff1d(labels, labels[kept])
     if len(emptied):
-        log.warning("%d classes would have been emptied, so each keeps one example.", len(emptied))
+        log.warning(
+            "Classes that would have been emptied, and keep one example each: %d.", len(emptied)
+        )
     for label in emptied:
         counts = np.bincount(labels[kept], minlength=1)
         if counts.max() > 1:

@@ -31,9 +31,9 @@ def subset(strategy: str, percent: float) -> Path:
 
 def parse_subset(path: Path) -> tuple[str, float]:
     match = re.fullmatch(SUBSET, path.stem)
-    if not match or float(match["percent"]) >= 100:
+    if not match or not 1 <= float(match["percent"]) < 100:
         raise UserError(
-            f"{path}: a subset is named STRATEGY-PERCENT.csv, with less than 100 removed."
+            f"{path}: a subset is named STRATEGY-PERCENT.csv, with from 1 to less than 100 removed."
         )
     return match["strategy"], float(match["percent"])
 
@@ -111,18 +111,22 @@ def everything(plan: Plan) -> list[Path]:
     return [*ALL, *(subset(name, 50) for name in catalog.strategies(plan.settings.scores))]
 
 
+def require(plan: Plan, target: Path) -> None:
+    try:
+        list(specs(plan, [target]))
+    except NotApplicable as error:
+        raise UserError(f"This config cannot make {target}: {error}.") from error
+
+
 def expand(plan: Plan, names: Iterable[str]) -> list[Path]:
     """The files that targets on a command line stand for. One that cannot be made is an error."""
-    found, folders = [], {target.parent for target in everything(plan)}
+    found = []
     for name in names:
         path = Path(name).absolute()
         path = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
         if name in GROUPS:
             found += applicable(plan, GROUPS[name])
-        elif path.suffix and path.parent in folders and not path.name.startswith("."):
-            try:
-                list(specs(plan, [path]))
-            except NotApplicable as error:
-                raise UserError(f"This config cannot make {path}: {error}.") from error
+        else:
+            require(plan, path)
             found.append(path)
     return found

@@ -1,11 +1,13 @@
 """All that the Snakemake rules ask of the plan."""
 
+import contextlib
+import itertools
 import json
 import os
 import re
 import shlex
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +37,15 @@ def _presentation_digest() -> str:
     return digest([code_digest(*modules, *drawing_subsets), files_digest(PACKAGE, templates)])
 
 
+@contextlib.contextmanager
+def _message_only() -> Iterator[None]:
+    """Snakemake would wrap any exception in a traceback."""
+    try:
+        yield
+    except UserError as error:
+        sys.exit(str(error))
+
+
 class Wiring:
     def __init__(self, config: dict[str, Any], requested: Iterable[str] = ()) -> None:
         self.plan = plan = Plan(validate(config))
@@ -51,10 +62,10 @@ class Wiring:
             "stamp": digest([identity, _presentation_digest()]),
             "settings": self.settings.model_dump(),
             "facts": plan.facts,
-            "requested": [str(path) for path in self.requested],
         }
         self.plan_file = CACHE / f"plan-{digest(self.planned)}.json"
         self.request = CACHE / f"request-{self.planned['stamp']}"
+        self.told: set[str] = set()
         self._write()
 
     def _write(self) -> None:
@@ -65,11 +76,7 @@ class Wiring:
             self.request.touch()
             os.utime(self.request, (0, 0))
         else:
-            self.request.write_text(os.urandom(8).hex())  # an equal checksum would excuse it
-
-    def notices(self) -> list[str]:
-        pending = targets.specs(self.plan, self.requested, pending_only=True)
-        return list(earlier.explain(pending, in_use=self.specs))
+            store.write_text(self.request, os.urandom(8).hex())  # an equal checksum would excuse it
 
     def order(self) -> list[Path]:
         """What to make for the requested targets, each file after those that it is made from."""
@@ -88,7 +95,7 @@ class Wiring:
         return [str(path) for path in targets.GROUPS[name] if path in self.targets]
 
     def names(self, pattern: str) -> str:
-        """A wildcard constraint that admits the files of `pattern` that this config can make.
+        """A wildcard constraint that admits the files of `pattern` that a rule should make.
 
         Finished specs are left out. No rule then makes them, so Snakemake can neither find them
         stale nor delete them, whatever happens to their inputs.
@@ -97,7 +104,7 @@ class Wiring:
         pending = (path for path, spec in self.specs.items() if not spec.finished)
         paths = [
             p
-            for p in map(str, [*pending, *self.targets])
+            for p in map(str, [*pending, *targets.ALL])
             if p.startswith(prefix) and p.endswith(suffix)
         ]
         return (
@@ -111,18 +118,18 @@ class Wiring:
     def inputs(self, pattern: str) -> Callable[[Any], list[str]]:
         def files(wildcards: Any) -> list[str]:
             path = Path(pattern.format(**wildcards))
-            is_spec = path in self.specs
-            sources = (
-                self.specs[path].inputs
-                if is_spec
-                else [stamp.STAMP, *targets.sources(self.plan, path)]
-            )
-            paths = (
-                file
-                for item in sources
-                for file in (item.outputs if isinstance(item, Spec) else [item])
-            )
-            return list(dict.fromkeys(map(str, paths)))
+            sources: Sequence[Spec | Path]
+            if path in self.specs:
+                sources = self.specs[path].inputs
+                for notice in set(earlier.explain([self.specs[path]], self.specs)) - self.told:
+                    self.told.add(notice)
+                    print(notice, file=sys.stderr)
+            else:
+                with _message_only():
+                    targets.require(self.plan, path)
+                sources = [stamp.STAMP, *targets.sources(self.plan, path)]
+            paths = (item.outputs if isinstance(item, Spec) else [item] for item in sources)
+            return list(dict.fromkeys(map(str, itertools.chain(*paths))))
 
         return files
 
@@ -159,14 +166,6 @@ class Wiring:
         return start
 
 
-def wire(config: dict[str, Any], workflow: Any, is_module: bool) -> Wiring:
-    """Plan for Snakemake, or stop it with a message and no traceback."""
-    requested = getattr(workflow.dag_settings, "targets", None) or ["all"]
-    try:
-        wiring = Wiring(config, [] if is_module else sorted(requested))  # those are its host's
-    except UserError as error:
-        sys.exit(str(error))
-    if workflow.is_main_process:
-        for notice in wiring.notices():
-            print(notice, file=sys.stderr)
-    return wiring
+def wire(config: dict[str, Any]) -> Wiring:
+    with _message_only():
+        return Wiring(config)

@@ -1,6 +1,6 @@
 from forgetting.wiring import wire
 
-wiring = wire(config, workflow, is_module=Path(workflow.main_snakefile).resolve().parent != HERE.resolve())
+wiring = wire(config)
 
 # Makes the job's first output; see forgetting/steps.py.
 STEP = wiring.command(
@@ -13,8 +13,9 @@ ENVIRONMENT = "../../envs/forgetting.yaml"
 report: "../report/workflow.rst"
 
 
-# Snakemake's default limit of 100 jobs a second is never reached, but it starts one more timer
-# after every job, and these soon keep a core busy.
-limit = getattr(workflow.scheduling_settings, "max_jobs_per_timespan", None)
-if limit and (limit.max_jobs, limit.timespan) == (100, 1):
-    workflow.scheduling_settings.max_jobs_per_timespan = None
+onstart:
+    # Snakemake's default limit of 100 jobs a second is never reached, but it starts one more
+    # repeating timer after every job, and these soon keep a core busy.
+    limit = workflow.scheduling_settings.max_jobs_per_timespan
+    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None

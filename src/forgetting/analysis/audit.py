@@ -10,6 +10,7 @@ from forgetting.analysis.history import blocks
 # Both are shares of the typical margin, so they suit any scale of logits.
 NEAR_ZERO = 0.2
 BEYOND_DOUBT = 0.8
+LEAST_MARGIN = np.log(2)  # however small the sample, a rival must be twice as likely
 POINTS_IN_TIME = 200
 
 
@@ -68,4 +69,4 @@ def judge(margin: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarra
     wrong = max(np.sum(margin < 0) - hard, np.sum(margin < -BEYOND_DOUBT * typical))
     flagged = np.zeros(len(margin), bool)
     flagged[np.argsort(margin, kind="stable")[:wrong]] = True
-    return -margin, flagged
+    return -margin, flagged & (margin < -LEAST_MARGIN)

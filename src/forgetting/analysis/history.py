@@ -20,6 +20,9 @@ def assemble(ids: np.ndarray, log: dict[str, np.ndarray]) -> dict[str, Any]:
     counts = np.bincount(log["ids"], minlength=ids[-1] + 1)[ids]
     ends = np.cumsum(counts)
     labels = np.where(counts > 0, log["labels"][order[ends - 1]], -1).astype(np.int64)
+    by_id = np.zeros(ids[-1] + 1, log["labels"].dtype)
+    by_id[ids] = labels
+    relabelled = len(np.unique(log["ids"][log["labels"] != by_id[log["ids"]]]))
     padding = None
     if counts.max() * len(ids) <= 4 * len(order) + MAX_PADDING:
         slots = np.arange(counts.max())[:, None]
@@ -28,7 +31,8 @@ def assemble(ids: np.ndarray, log: dict[str, np.ndarray]) -> dict[str, Any]:
     if padding is not None:
         for array in arrays.values():
             array[padding] = {"b": False, "f": np.nan, "i": -1}[array.dtype.kind]
-    return {"ids": ids.astype(np.int64), "labels": labels, "presentations": counts, **arrays}
+    about = {"labels": labels, "presentations": counts, "relabelled": relabelled}
+    return {"ids": ids.astype(np.int64), **about, **arrays}
 
 
 def merge(shards: list[dict[str, Any]]) -> dict[str, Any]:

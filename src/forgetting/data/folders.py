@@ -69,7 +69,7 @@ def list_folders(root: Path) -> Listing:
     everything = walk(root)
     files = [file for file in everything if not _is_document(file)]
     if documents := sorted(set(everything) - set(files)):
-        notes.append(f"{len(documents)} documents are not used, such as {documents[0]}.")
+        notes.append(f"Documents that are not used: {len(documents)}, such as {documents[0]}.")
     if not files:
         raise UserError(f"{root} holds no class folders of images or audio, and no train table.")
     # An archive often unpacks into one more folder.
@@ -95,10 +95,14 @@ def list_folders(root: Path) -> Listing:
         labels = [folder.partition("/")[0] for folder in inside]
         empty = {path.name for path in entries(split) if path.is_dir()} - set(labels)
         notes += [f"The folder {prefix}{name} holds no examples." for name in sorted(empty)]
-        parts.append(Part(names, labels, names))
+        places = [
+            name if label else f"{name} lies in no class folder"
+            for name, label in zip(names, labels, strict=True)
+        ]
+        parts.append(Part(names, labels, names, places))
         used.update(names)
     if unused := [file for file in files if file not in used]:
-        notes.append(f"{len(unused)} files outside the splits are not used, such as {unused[0]}.")
+        notes.append(f"Files outside the splits, not used: {len(unused)}, such as {unused[0]}.")
     return Listing(
         media_kind(files), root, parts[:1] + [p for p in parts[1:] if p.names], notes=notes
     )

@@ -21,7 +21,7 @@ from forgetting.plan import Plan
 def forgetting_histogram(table: pd.DataFrame, plan: Plan) -> Figure:
     share = table["unforgettable_percent"].iloc[0]
     figure, axes = panels(
-        f"{share:.1f}% of examples are never forgotten in any run", describe(plan)
+        f"{share:.1f}% of examples are unforgettable in every run", describe(plan)
     )
     distributions(axes, {"all": table})
     return figure

@@ -1,5 +1,7 @@
 """Figures of accuracy after training on subsets."""
 
+from dataclasses import replace
+
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -48,7 +50,7 @@ def removal_curve(table: pd.DataFrame, plan: Plan) -> Figure:
     figure, grid = panels(title, describe_retraining(plan), columns=1 + has_cliff, squeeze=False)
     for axes in grid[0]:
         _curves(axes, table)
-    grid[0, 0].legend(loc="lower left")
+    grid[0, 0].legend()
     if has_cliff:
         top = table[table["accuracy"] >= full - CLIFF]
         margin = 0.08 * (top["high"].max() - top["low"].min()) + 0.05
@@ -75,7 +77,8 @@ def removal_window(table: pd.DataFrame, plan: Plan) -> Figure:
 
 
 def continual_learning(table: pd.DataFrame, plan: Plan) -> Figure:
-    subtitle = f"{describe(plan)} · the strip shows the partition being trained on"
+    recipe = replace(plan.recipe, epochs=int(table["epoch"].max()))
+    subtitle = f"{describe(plan, recipe)} · the strip shows the partition being trained on"
     figure, grid = panels(
         "Two partitions trained in turn", subtitle, columns=3, sharey=True, size=(12, 4.6)
     )
@@ -89,7 +92,7 @@ def continual_learning(table: pd.DataFrame, plan: Plan) -> Figure:
         for partition, line in groups_of(rows, "partition").items():
             band(axes, line["epoch"], line, colours[partition], partition, marker="")
         axes.bar(line["epoch"] - 0.5, 3, 1, 103, color=line["trained_on"].map(colours))
-        axes.set(title=f"{first.capitalize()} first", xlabel="Epoch", ylim=(0, 106))
+        axes.set(title=f"{first[0].upper() + first[1:]} first", xlabel="Epoch", ylim=(0, 106))
         axes.legend(loc="lower right")
     grid[0].set_ylabel("Accuracy on the partition (%)")
     return figure

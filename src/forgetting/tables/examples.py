@@ -25,7 +25,8 @@ def identities(data: Data | None, scores: ScoreTable | None = None) -> pd.DataFr
     if scores:
         if len(scores.ids) != count:
             raise UserError(
-                f"The runs have {len(scores.ids)} examples, but {data.source} has {count}."
+                f"The runs have {len(scores.ids)} examples, but {data.source} has {count}. They "
+                "must be the same examples in the same order; or leave `dataset` unset."
             )
         # The user's loop may number the classes in another way, but must group examples alike.
         pairs = (

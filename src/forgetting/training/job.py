@@ -15,7 +15,7 @@ from forgetting.references import resolve
 from forgetting.specs import Run
 from forgetting.training.batches import Source, boundaries, moments
 from forgetting.training.loop import Trainer
-from forgetting.training.recorder import Recorder
+from forgetting.training.recorder import Recorder, are_probabilities
 
 
 def _contiguous(model: nn.Module, inputs: tuple[Tensor]) -> Tensor:
@@ -45,9 +45,12 @@ def build_model(builder: str, sample: Tensor, num_classes: int, dropout: float) 
         raise UserError(f"{builder} must return a torch.nn.Module, not {type(model).__name__}.")
     model.to(sample.device).register_forward_pre_hook(_contiguous)  # it may call .view()
     with torch.no_grad():
-        shape = tuple(getattr(model.eval()(sample), "shape", ()))
+        outputs = model.eval()(sample)
+    shape = tuple(getattr(outputs, "shape", ()))
     if shape != (len(sample), num_classes):
         raise UserError(f"{builder} must give logits of shape (batch, {num_classes}), not {shape}.")
+    if are_probabilities(outputs):
+        raise UserError(f"{builder} must give logits, not probabilities. Remove its last softmax.")
     return model
 
 

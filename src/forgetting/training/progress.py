@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Iterator
 from datetime import timedelta
 
 from forgetting.training.loop import Trainer
@@ -11,19 +11,21 @@ log = logging.getLogger(__name__)
 SECONDS_BETWEEN_LINES = 15
 
 
-def follow(trainer: Trainer, steps: Iterable[None], epochs: int) -> None:
+def measured(trainer: Trainer) -> str:
+    latest = trainer.position.accuracies.items()
+    return "".join(f", {name.replace('_', ' ')} {values[-1]:.2f}%" for name, values in latest)
+
+
+def follow(trainer: Trainer, steps: Iterator[None], epochs: int) -> None:
     """Run through `steps`, reporting on them."""
+    next(steps, None)  # restoring and compiling say nothing about the time left
     started = shown = time.monotonic()
-    epoch = 0
+    epoch = trainer.position.epoch
     for done, _ in enumerate(steps, start=1):
         now, position = time.monotonic(), trainer.position
         show = now - shown >= SECONDS_BETWEEN_LINES
         if show or position.epoch != epoch:
             epoch, shown = position.epoch, now if show else shown
             left = round((now - started) / done * (trainer.total_steps - position.step))
-            measured = "".join(
-                f", {name.replace('_', ' ')} {values[-1]:.2f}%"
-                for name, values in position.accuracies.items()
-            )
-            line = f"epoch {epoch + 1}/{epochs}{measured}, {timedelta(seconds=left)} left"
+            line = f"epoch {epoch + 1}/{epochs}{measured(trainer)}, {timedelta(seconds=left)} left"
             log.log(logging.INFO if show else logging.DEBUG, line)

@@ -15,6 +15,13 @@ from forgetting.analysis.history import assemble
 WAITING_LOGITS = 1 << 17  # reducing many small batches at once makes recording nearly free
 
 
+def are_probabilities(outputs: Tensor) -> bool:
+    """Margins of probabilities say little, and their loss is wrong."""
+    return len(outputs) > 1 and bool(
+        (outputs >= 0).all() & ((outputs.sum(1) - 1).abs() < 0.01).all()
+    )
+
+
 class Recorder:
     """Records how each example fares each time that it is trained on.
 
@@ -77,7 +84,11 @@ class Recorder:
         ids, logits, labels = (torch.cat(part) for part in zip(*self._waiting, strict=True))
         self._waiting, self._waiting_logits = [], 0
         if ids.is_cpu:  # where looking costs no wait, a mistake shows at once
-            self._check(ids.numpy())
+            self._check(ids.numpy(), "id", self.num_examples)
+        if labels.is_cpu:
+            self._check(labels.numpy(), "label", logits.shape[1])
+        if logits.is_cpu and not self._log and are_probabilities(logits):
+            raise ValueError("record needs logits, from before the softmax, not probabilities")
         labels = labels.to(logits.device, torch.int64, non_blocking=logits.is_cuda).view(-1, 1)
         log_p = logits.log_softmax(1)
         loss = -log_p.gather(1, labels)
@@ -97,10 +108,11 @@ class Recorder:
         }
         self._log.append({name: values.view(-1) for name, values in entry.items()})
 
-    def _check(self, ids: np.ndarray) -> None:
-        outside = ids[(ids < 0) | (ids >= self.num_examples)]
+    @staticmethod
+    def _check(values: np.ndarray, what: str, count: int) -> None:
+        outside = values[(values < 0) | (values >= count)]
         if len(outside):
-            raise ValueError(f"id {outside[0]} is outside 0 to {self.num_examples - 1}")
+            raise ValueError(f"{what} {outside[0]} is outside 0 to {count - 1}")
 
     def history(self, ids: np.ndarray | None = None, with_steps: bool = False) -> dict[str, Any]:
         """The arrays of a run file, for ascending `ids` that cover all recorded (default: all)."""
@@ -111,7 +123,7 @@ class Recorder:
             name: torch.cat([entry[name].cpu() for entry in self._log]).numpy()
             for name in self._log[0]
         }
-        self._check(log["ids"])
+        self._check(log["ids"], "id", self.num_examples)
         if with_steps:
             log["step"] = np.arange(len(self._batch_sizes), dtype=np.int32).repeat(
                 self._batch_sizes

@@ -35,6 +35,4 @@ def train(run: Run, device: torch.device, checkpoint_seconds: float) -> None:
     }
     store.save(run.path, about | results | notes)
     run.checkpoint.unlink(missing_ok=True)
-    log.debug(
-        "Finished in %.1f s; test accuracy %s", about["seconds"], results["test_accuracy"][-1:]
-    )
+    log.debug("Finished in %.1f s%s", about["seconds"], progress.measured(trainer))
