@@ -29,7 +29,7 @@ def make(plan, *specs):
 def detection(suspicion, flagged, wrong):
     if not wrong.any():
         return f"{flagged.sum()} flagged"
-    auroc = (ranks(suspicion)[wrong].mean() - (wrong.sum() - 1) / 2) / (~wrong).sum()
+    auroc = (ranks(suspicion)[wrong].mean() - (wrong.sum() + 1) / 2) / (~wrong).sum()
     hits = wrong[np.argsort(-suspicion)]
     precision = (np.cumsum(hits) / np.arange(1, len(hits) + 1))[hits].mean()
     f1 = 2 * (flagged & wrong).sum() / (flagged.sum() + wrong.sum())

@@ -85,3 +85,12 @@ def test_flipped_labels_are_found_and_corrected(fashion):
     )
     assert 2 * (flagged & wrong).sum() / (flagged.sum() + wrong.sum()) > 0.8
     assert (issues["suggested_label"] == truth)[flagged & wrong].mean() > 0.75
+
+
+def test_the_study_on_vectors_with_one_seed_and_no_test_split():
+    features = np.random.default_rng(0).normal(size=(120, 5))
+    np.savez("d.npz", x=features, y=features[:, :3].argmax(axis=1))
+    config = {"dataset": "d.npz", "seeds": [1], "training": {"epochs": 3}, "study": {"windows": 2}}
+    names = set(targets.FIGURES) - {"example_gallery"}
+    build(config, *(f"figures/{name}.png" for name in sorted(names)))
+    assert {path.stem for path in Path("results/figures").iterdir()} == names

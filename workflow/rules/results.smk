@@ -14,6 +14,7 @@ rule stamp:
     log:
         "results/logs/stamp.log",
     localrule: True
+    priority: 1
     conda:
         ENVIRONMENT
     params:

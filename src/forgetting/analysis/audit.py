@@ -29,7 +29,7 @@ def focused_margin(run: dict[str, Any]) -> np.ndarray:
         margin = np.nan_to_num(block["margin"], posinf=0, neginf=0)
         sure += _resampled(margin.clip(min=0).sum(axis=1), POINTS_IN_TIME)
         rejected -= _resampled(margin.clip(max=0).sum(axis=1), POINTS_IN_TIME)
-    weight = (rejected * sure**2) ** 2 + 1e-30
+    weight = (rejected * sure**3) ** 3 + 1e-30
     result = np.full(len(run["ids"]), np.nan)
     for positions, block in blocks(run, ["margin"]):
         margin = np.nan_to_num(block["margin"], posinf=0, neginf=0)

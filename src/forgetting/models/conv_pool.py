@@ -12,19 +12,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import llvmlite.binding
 import numba
 import numpy as np
 import torch
 import torch.nn.functional as F
 from filelock import FileLock
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import cgutils, codegen, config, types
 from numba.extending import models, register_model
 from torch import Tensor, nn
 
 SIZE = 5
-LANES = 16 if llvmlite.binding.get_host_cpu_features().get("avx512f") else 8
+_FEATURES = vars(config)["CPU_FEATURES"]  # set only by NUMBA_CPU_FEATURES
+LANES = 16 if "+avx512f" in (_FEATURES or codegen.get_host_cpu_features()) else 8
 TILE = 4096  # input values per backward tile, which then stays in the first-level cache
 
 # Numba does not keep accumulators in vector registers by itself, so the kernels name them.
