@@ -50,10 +50,10 @@ def trials(folder, kills):
     ways = itertools.cycle(itertools.product(VICTIMS, SIGNALS))
     for index, (victim, number) in enumerate(itertools.islice(ways, kills)):
         share = rng.uniform(0.05, 0.95)
-        for attempt in itertools.count():  # again and sooner, if the workflow was too quick
+        for attempt in itertools.count():  # again, if the workflow ended before its moment
             project, moment = (
                 Checkout(folder / f"{index}-{attempt}"),
-                share * duration * 0.7**attempt,
+                share * duration,
             )
             workflow = subprocess.Popen(
                 project.command(*TARGETS, **CONFIG),
@@ -64,7 +64,9 @@ def trials(folder, kills):
                 preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # as at a terminal
             )
             try:
+                started = time.monotonic()
                 workflow.wait(moment)
+                duration = time.monotonic() - started
             except subprocess.TimeoutExpired:
                 break
         kill(workflow, victim, number)
