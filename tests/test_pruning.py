@@ -141,3 +141,9 @@ def test_auto_sheds_wrong_labels_first_then_the_easy_end_then_both_ends():
     assert set(kept(5)) == set(range(100, 2000))
     assert 100 <= kept(50).min() < 110 and kept(50).max() < 1500
     assert kept(90).min() > 200 and kept(90).max() < 1800
+
+
+def test_auto_leaves_an_easy_class_its_share():
+    margin, labels = np.linspace(1, 10, 1000), np.arange(1000) // 50
+    kept = selection.auto(-margin, 300, np.random.default_rng(0), np.ones(1000), margin, labels)
+    assert np.bincount(labels[kept]).tolist() == [15] * 20

@@ -14,6 +14,7 @@ BEARABLE_ERROR, BEARABLE_ERROR_PER_SHARE = 0.03, 0.7
 EASY_SLACK = 0.3
 WIDENING = 4
 MAX_START = 0.3
+CLASS_FLOOR = 20  # examples, or the class's proportional share if that is less; from Banking77
 
 
 def _easy_to_hard(hardness: np.ndarray) -> np.ndarray:
@@ -96,4 +97,25 @@ def auto(
     mean_error = (errors[ends] - errors[starts]) / (ends - starts)
     # On data that is hard throughout, no band meets the limit; stop before only the easiest remain.
     start = np.argmax((mean_error <= limit) | (starts >= MAX_START * spare))
-    return rng.choice(hard_to_easy[start : ends[start]], keep, replace=False)
+    drawn = rng.choice(hard_to_easy[start : ends[start]], keep, replace=False)
+    return _top_up_classes(drawn, hard_to_easy[start:], labels, rng)
+
+
+def _top_up_classes(
+    drawn: np.ndarray, eligible: np.ndarray, labels: np.ndarray, rng: Generator
+) -> np.ndarray:
+    """A class of easy examples still needs some. They replace those of classes with more."""
+    classes = np.unique(labels, return_inverse=True)[1]
+    sizes = np.bincount(classes)
+    floors = np.minimum(CLASS_FLOOR, sizes * len(drawn) // len(labels))
+    if (np.bincount(classes[drawn], minlength=len(sizes)) >= floors).all():
+        return drawn
+    # In order of preference: the drawn, the others of the band or easier, and last the hardest.
+    others = rng.permutation(np.setdiff1d(eligible, drawn))
+    order = np.concatenate([drawn, others, np.setdiff1d(np.arange(len(labels)), eligible)])
+    place_in_class = (
+        np.argsort(np.argsort(classes[order], kind="stable"))
+        - (np.cumsum(sizes) - sizes)[classes[order]]
+    )
+    is_spare = place_in_class >= floors[classes[order]]
+    return order[np.argsort(is_spare, kind="stable")[: len(drawn)]]
