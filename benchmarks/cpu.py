@@ -21,6 +21,7 @@ from forgetting.analysis.correlation import pearson
 from forgetting.config import Removal
 from forgetting.data.builtin import SAMPLE
 from forgetting.recipes import MODELS
+from forgetting.training.devices import reuse_freed_memory
 
 FORGETTING = [sys.executable, "-m", "forgetting"]
 CASES = [  # model, examples, shape, batch size
@@ -30,7 +31,7 @@ CASES = [  # model, examples, shape, batch size
     ("cnn", 1_500, (64, 64, 3), 256),
     ("convnet", 3_000, (32, 32, 3), 128),
     ("convnet", 1_000, (56, 48, 1), 50),
-    ("resnet18", 128, (32, 32, 3), 128),
+    ("resnet18", 256, (32, 32, 3), 128),
     ("mlp", 30_000, (384,), 128),
     ("mlp", 50_000, (20,), 32),
 ]
@@ -56,16 +57,35 @@ def timed(command, folder):
     return time.perf_counter() - started, usage.ru_maxrss / 1e6
 
 
+def start_loop(kind, model, count, shape, batch_size):
+    global loop
+    torch.set_num_threads(1)
+    if kind is OurLoop:
+        reuse_freed_memory()  # as our jobs do; it affects the whole process
+    recipe = replace(MODELS[model].recipe, batch_size=batch_size)
+    loop = kind(replace(recipe, flip=recipe.crop > 0), *random_data(count, shape))
+
+
+def next_epoch():
+    loop.epoch()
+
+
 def epochs():
-    for model, count, shape, batch_size in CASES:
-        recipe = replace(MODELS[model].recipe, batch_size=batch_size)
-        recipe, data = replace(recipe, flip=recipe.crop > 0), random_data(count, shape)
-        loops = {"ours": OurLoop(recipe, *data), "plain": PlainLoop(recipe, *data)}
-        took = median_seconds({name: loop.epoch for name, loop in loops.items()}, 3)
-        print(
-            f"{model}, {count:,} × {shape}, batch {batch_size}: {took['ours']:.2f} s, plain "
-            f"{took['plain']:.2f} s, {took['plain'] / took['ours']:.2f}×"
-        )
+    spawn = multiprocessing.get_context("spawn")
+    with spawn.Pool(1) as ours, spawn.Pool(1) as plain:
+        for case in CASES:
+            ours.apply(start_loop, (OurLoop, *case))
+            plain.apply(start_loop, (PlainLoop, *case))
+            tasks = {
+                "ours": lambda: ours.apply(next_epoch),
+                "plain": lambda: plain.apply(next_epoch),
+            }
+            took = median_seconds(tasks, 3)
+            print(
+                "{}, {:,} × {}, batch {}:".format(*case),
+                f"{took['ours']:.2f} s, plain {took['plain']:.2f} s,",
+                f"{took['plain'] / took['ours']:.2f}×",
+            )
 
 
 def recording():

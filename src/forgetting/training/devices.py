@@ -1,6 +1,7 @@
 """Choosing a device, and sharing a workstation's GPUs between jobs."""
 
 import contextlib
+import ctypes
 import itertools
 import logging
 import os
@@ -39,6 +40,14 @@ def gpu_slot(gpus: Sequence[str], jobs_per_gpu: int, folder: Path) -> Iterator[i
         time.sleep(0.2)
 
 
+def reuse_freed_memory() -> None:
+    """glibc hands each large tensor back to the system, which must clear it again every step."""
+    if platform.libc_ver()[0] == "glibc":
+        mmap_max, trim_threshold = -4, -1  # from malloc.h
+        ctypes.CDLL(None).mallopt(mmap_max, 0)
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+
+
 @contextlib.contextmanager
 def claim(wanted: str, jobs_per_gpu: int, threads: int) -> Iterator[torch.device]:
     """The device for this job. One that is asked for by name and cannot be used is an error."""
@@ -56,6 +65,8 @@ def claim(wanted: str, jobs_per_gpu: int, threads: int) -> Iterator[torch.device
             f"This job was to run on {wanted}, which torch {torch.__version__} cannot use on "
             f"{platform.node()}. Check the driver and the build of torch, or set device: cpu."
         )
+    if wanted == "cpu":
+        reuse_freed_memory()
     if wanted != "cuda":
         yield torch.device(wanted)
         return

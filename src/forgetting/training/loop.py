@@ -91,7 +91,7 @@ class Trainer:
             return model(inputs).float()
 
     def check_finite(self) -> None:
-        if not torch.stack([p.isfinite().all() for p in self.model.parameters()]).all():
+        if not torch.stack([p.detach().sum() for p in self.model.parameters()]).isfinite().all():
             raise UserError(
                 f"Training diverged in epoch {self.position.epoch + 1}: the weights are no longer "
                 f"finite. Lower the learning rate (lr is {self.recipe.lr:g})."
