@@ -13,8 +13,8 @@ rule stamp:
         "results/.stamp",
     log:
         "results/logs/stamp.log",
-    localrule: True
     priority: 1
+    localrule: True
     conda:
         ENVIRONMENT
     params:
