@@ -33,11 +33,13 @@ def parameters(function: Callable[..., Any]) -> list[str]:
     return list(inspect.signature(function).parameters)
 
 
+def _is_docstring(node: Any) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
 def _canonical(node: Any) -> Any:
     if isinstance(node, list):
-        return [form for item in node if (form := _canonical(item))]
-    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
-        return None
+        return [_canonical(item) for item in node if not _is_docstring(item)]
     if isinstance(node, ast.Constant):
         return ["Constant", ascii(node.value)]
     if isinstance(node, ast.JoinedStr):  # some versions of Python add empty parts

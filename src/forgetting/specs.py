@@ -38,7 +38,6 @@ class Survey:
     shape: tuple[int, ...]  # as prepared: (height, width, channels), (features,) or (0,)
     num_train: int
     num_test: int
-    num_classes: int
     content: str = ""
     mirrored: bool = False  # a left-right flip keeps labels right
     side: int = 0  # the usual shorter side of the image files, before they are resized

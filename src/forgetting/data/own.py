@@ -39,10 +39,8 @@ def _tables(path: Path, notes: list[str]) -> list[Path]:
     }
     if set(by_name) & set(TRAIN_NAMES):
         if twins := [table for table in found if by_name.get(table.stem.lower(), table) != table]:
-            raise UserError(
-                f"{path} has both {twins[0].name} and {by_name[twins[0].stem.lower()].name}. Keep "
-                "one."
-            )
+            other = by_name[twins[0].stem.lower()]
+            raise UserError(f"{path} has both {twins[0].name} and {other.name}. Keep one.")
         return choose_splits(by_name, notes)
     has_classes = any(
         entry.is_dir() and entry.name.lower() != "images" for entry in folders.entries(path)
@@ -71,7 +69,8 @@ def _describe(path: Path, options: dict[str, Any]) -> tuple[Survey, list[str]]:
     from forgetting.data import images
 
     listing = list_source(path, options)
-    classes, sizes = encode_labels(listing)[1], [len(part.names) for part in listing.parts]
+    encode_labels(listing)  # for the problems that it finds
+    sizes = [len(part.names) for part in listing.parts]
     files = listing.items if listing.has_files else []
     looks: dict[str, Any] = {"shape": getattr(listing.parts[0].items, "shape", (0, 0))[1:]}
     if files and listing.kind == "image":
@@ -80,9 +79,7 @@ def _describe(path: Path, options: dict[str, Any]) -> tuple[Survey, list[str]]:
         raise UserError("Bad config: image_size applies only to image files.")
     if not files or not sizes[0]:  # else decoding may find more, and all go into one error
         _refuse(listing.problems)
-    return Survey(
-        listing.kind, num_train=sizes[0], num_test=sum(sizes[1:]), num_classes=len(classes), **looks
-    ), files
+    return Survey(listing.kind, num_train=sizes[0], num_test=sum(sizes[1:]), **looks), files
 
 
 def survey(source: str, options: dict[str, Any]) -> dict[str, Any]:
@@ -161,13 +158,8 @@ def _decoded(
                     listing.problems += [item for item in items if isinstance(item, str)]
                 if not listing.problems:
                     inputs = np.stack(items) if found.shape != (0,) else np.zeros((len(items), 0))
-                    yield (
-                        inputs,
-                        [
-                            item.encode() if isinstance(item, str) else item.tobytes()
-                            for item in items
-                        ],
-                    )
+                    contents = [i.encode() if isinstance(i, str) else i.tobytes() for i in items]
+                    yield inputs, contents
                 bar.update(len(items))
     _refuse(listing.problems)
 
