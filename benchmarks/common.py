@@ -4,7 +4,6 @@ import argparse
 
 import numpy as np
 
-from forgetting import steps, targets
 from forgetting.analysis.correlation import ranks
 from forgetting.config import validate
 from forgetting.plan import Plan
@@ -18,12 +17,6 @@ def parser(description):
 
 def plan_for(**config):
     return Plan(validate(config))
-
-
-def make(plan, *specs):
-    """Make the specs, and what they need, in this process and on one thread."""
-    for spec in targets.specs(plan, specs, pending_only=True):
-        steps.make_spec(spec, plan.settings)
 
 
 def detection(suspicion, flagged, wrong):

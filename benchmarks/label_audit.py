@@ -4,12 +4,13 @@ from pathlib import Path
 
 import numpy as np
 import yaml
-from common import detection, make, parser, plan_for
+from common import detection, parser, plan_for
 
 from forgetting import catalog, store
 from forgetting.analysis import audit
 from forgetting.data.dataset import load_examples
 from forgetting.scoring import load_scores
+from forgetting.steps import make_specs
 
 if __name__ == "__main__":
     options = parser(__doc__)
@@ -20,7 +21,7 @@ if __name__ == "__main__":
     plan = plan_for(**arguments.config, data_root=arguments.data_root)
     for percent in arguments.flip:
         runs = plan.runs(record=True, noise={"label_percent": percent} if percent else None)
-        make(plan, spec := plan.scores(runs, catalog.AUDIT_COLUMNS))
+        make_specs(plan, spec := plan.scores(runs, catalog.AUDIT_COLUMNS))
         scores = load_scores(spec)
         truth = np.load(arguments.truth) if arguments.truth else load_examples(plan.data).labels
         found = detection(

@@ -1,9 +1,10 @@
 """Strategies against random removal, on seeds that `auto` was not developed on."""
 
 import numpy as np
-from common import make, parser, plan_for
+from common import parser, plan_for
 
 from forgetting import store
+from forgetting.steps import make_specs
 
 DATASETS = {
     "fashion": {},
@@ -14,7 +15,7 @@ STRATEGIES = ["random", "auto", "least_forgotten", "ccs", "dual"]
 
 
 def accuracies(plan, runs):
-    make(plan, *runs)
+    make_specs(plan, *runs)
     return np.array([store.read_pickle(run.path)["test_accuracy"][-1] for run in runs])
 
 

@@ -10,7 +10,7 @@ import torch
 import yaml
 from hypothesis import settings
 
-from forgetting import stamp, steps, targets
+from forgetting import stamp, steps
 from forgetting.config import merge
 from forgetting.data.builtin import SAMPLE
 from forgetting.wiring import Wiring
@@ -58,9 +58,10 @@ def build(config, *names):
     return wiring.plan
 
 
-def make(plan, *specs):
-    for spec in targets.specs(plan, specs, pending_only=True):
-        steps.make_spec(spec, plan.settings)
+def finish(trainer):
+    for _ in trainer.steps():
+        pass
+    return trainer.results()
 
 
 class Checkout:

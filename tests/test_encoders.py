@@ -10,7 +10,7 @@ import pytest
 import soundfile
 import torch
 import transformers
-from conftest import build, make, require
+from conftest import build, require
 from PIL import Image
 
 from forgetting import store
@@ -19,6 +19,7 @@ from forgetting.data import encoders, pretrained
 from forgetting.data.dataset import load_inputs
 from forgetting.errors import UserError
 from forgetting.plan import Plan
+from forgetting.steps import make_specs
 
 pytestmark = pytest.mark.xdist_group("encoders")
 TOPICS = {
@@ -78,12 +79,12 @@ def test_encoding_resumes(texts, monkeypatch):
 
     monkeypatch.setattr(pretrained.TextEncoder, "__call__", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        make(plan, plan.vectors)
-    make(plan, plan.vectors)
+        make_specs(plan, plan.vectors)
+    make_specs(plan, plan.vectors)
     assert seen.count(seen[0]) == 1 and not plan.vectors.checkpoint.exists()
     resumed = np.array(load_inputs(plan.vectors))
     plan.vectors.path.unlink()
-    make(plan, plan.vectors)
+    make_specs(plan, plan.vectors)
     assert (load_inputs(plan.vectors) == resumed).all()
 
 

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from conftest import TINY, make
+from conftest import TINY, finish
 
 from forgetting import Recorder, recipes, store
 from forgetting.config import merge
+from forgetting.steps import make_specs
 from forgetting.training import checkpoint
 from forgetting.training.job import set_up
 from forgetting.wiring import Wiring
@@ -27,15 +28,9 @@ def repeatable(monkeypatch):
 
 def trainer_for(driver, **training):
     plan = Wiring(merge(TINY, {"training": {"model": "convnet", "cutout": 6, **training}})).plan
-    make(plan, plan.data)
+    make_specs(plan, plan.data)
     run = replace(plan.scoring[0], driver=driver)
     return set_up(run, recipes.builder(run.recipe.model), torch.device("cuda", 0))[0]
-
-
-def finish(trainer):
-    for _ in trainer.steps():
-        pass
-    return trainer.results()
 
 
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
@@ -73,7 +68,7 @@ def test_the_recorder_forces_no_sync(ids_device):
 
 def test_two_jobs_share_a_card():
     wiring = Wiring(TINY | {"device": "cuda", "jobs_per_gpu": 2, "seeds": [1, 2]})
-    make(wiring.plan, wiring.plan.data)
+    make_specs(wiring.plan, wiring.plan.data)
     command = [sys.executable, "-P", Path(store.__file__).with_name("launch.py"), wiring.plan_file]
     jobs = [
         subprocess.Popen([*command, run.path], stderr=subprocess.PIPE)

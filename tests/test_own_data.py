@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import build, make
+from conftest import build
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -18,11 +18,12 @@ from forgetting.data.dataset import load_examples, load_inputs, stratified_holdo
 from forgetting.errors import UserError
 from forgetting.plan import Plan
 from forgetting.specs import Holdout
+from forgetting.steps import make_specs
 
 
 def prepared(source, **config):
     plan = Plan(validate({"dataset": str(source), **config}))
-    make(plan, plan.data)
+    make_specs(plan, plan.data)
     examples = load_examples(plan.data)
     return examples, load_inputs(plan.data), [examples.classes[label] for label in examples.labels]
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from conftest import TINY, make
+from conftest import TINY, finish
 from torchvision.transforms.v2 import functional as vision
 
 from forgetting import experiments, recipes, store
@@ -17,6 +17,7 @@ from forgetting.data.corruption import corrupt_inputs, flip_labels
 from forgetting.errors import UserError
 from forgetting.plan import Plan
 from forgetting.specs import Corruption
+from forgetting.steps import make_specs
 from forgetting.training import checkpoint
 from forgetting.training.batches import Source, crop_and_flip, cut_out, moments
 from forgetting.training.job import set_up
@@ -31,14 +32,8 @@ def plan_for(**changes):
 
 
 def trainer_for(plan, run):
-    make(plan, *run.inputs)
+    make_specs(plan, *run.inputs)
     return set_up(run, recipes.builder(run.recipe.model), CPU)[0]
-
-
-def finish(trainer, steps=None):
-    for _ in steps or trainer.steps():
-        pass
-    return trainer.results()
 
 
 def test_crop_and_flip_match_torchvision():
@@ -126,7 +121,7 @@ def test_ids_stay_right_through_shuffling_subsets_and_noise(fashion):
     plan = plan_for(training={"lr": 1e-30, "dropout": 0})
     (run,) = plan.runs(record=True, noise={"label_percent": 30}, subset=plan.pruned("random", 40))
     trainer = trainer_for(plan, run)
-    make(plan, run)
+    make_specs(plan, run)
     result = store.read_pickle(run.path)
     ids, flipped, labels = result["ids"], result["flipped"], fashion["y_train"][:300].astype(int)
     assert ids.tolist() == sorted(store.read_pickle(run.subset.path)["ids"]) and len(ids) == 180
@@ -212,7 +207,7 @@ def test_a_finished_run_leaves_no_checkpoint_and_seeds_differ():
     plan = plan_for(
         checkpoint_seconds=1e-9, seeds=[1, 2], training={"precision": "bfloat16", "model": "cnn"}
     )
-    make(plan, *plan.scoring)
+    make_specs(plan, *plan.scoring)
     first, second = (store.read_pickle(run.path) for run in plan.scoring)
     assert not list(Path("results").glob("checkpoints/**/*.pt"))
     assert first["loss"].dtype == np.float32 and (first["loss"] != second["loss"]).any()
@@ -239,9 +234,9 @@ def test_the_users_own_network():
     assert finish(trainer_for(plan, plan.scoring[0]))["test_accuracy"][-1] > 50
     wrong = plan_for(training={"model": "my_network:too_wide"})
     with pytest.raises(UserError, match=r"logits of shape \(batch, 10\)"):
-        make(wrong, *wrong.scoring)
+        make_specs(wrong, *wrong.scoring)
     Path("my_network.py").write_text(NETWORK.replace("1, 2, 5", "1, 3, 5"))
     references._find.cache_clear()
     assert Plan(plan.settings).scoring[0].path != plan.scoring[0].path
     with pytest.raises(UserError, match="code changed while"):
-        make(plan, *plan.scoring)
+        make_specs(plan, *plan.scoring)

@@ -27,9 +27,8 @@ def _seconds_left(done: list[Run], pending: list[Spec]) -> tuple[float, str]:
     took = sum(
         store.read_pickle(run.path)["seconds"] + resources.START_UP_SECONDS for run in latest
     )
-    return estimate * took / sum(
-        map(resources.core_seconds, latest)
-    ), "of job time, going by the latest runs"
+    pace = took / sum(map(resources.core_seconds, latest))
+    return estimate * pace, "of job time, going by the latest runs"
 
 
 def status(wiring: Wiring) -> str:

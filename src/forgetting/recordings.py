@@ -63,8 +63,7 @@ def _read(path: Path) -> dict[str, Any]:
     if content.get("relabelled", 0) > MAX_RELABELLED * np.count_nonzero(counts):
         raise UserError(
             f"In {path}, {content['relabelled']:,} ids came with more than one label. An id must "
-            "be "
-            "the example's index in the dataset, not its place in the shuffled epoch."
+            "be the example's index in the dataset, not its place in the shuffled epoch."
         )
     if np.count_nonzero(np.isfinite(content["margin"])) < (1 - MAX_NOT_FINITE) * counts.sum():
         raise UserError(

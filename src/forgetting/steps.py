@@ -33,6 +33,12 @@ def make_spec(spec: Spec, settings: Settings, threads: int = 1, device: str | No
             resolve(f"forgetting.{step}")(spec, claimed, settings.checkpoint_seconds)
 
 
+def make_specs(plan: Plan, *specs: Spec) -> None:
+    """Make those of the specs, and of all that they need, that are not finished."""
+    for spec in targets.specs(plan, specs, pending_only=True):
+        make_spec(spec, plan.settings)
+
+
 def render(plan: Plan, target: Path) -> bytes:
     """The content of a file with a fixed name."""
     name = target.stem

@@ -106,8 +106,7 @@ def encode_labels(listing: Listing) -> tuple[np.ndarray, list[str]]:
         raise UserError(
             f"The label has {len(classes):,} different values in {len(train):,} examples, such as "
             f"'{classes[0]}'. Labels must be classes: at most {MAX_CLASSES:,}, with two examples "
-            "each "
-            "on average. For a table, columns.label names the right column."
+            "each on average. For a table, columns.label names the right column."
         )
     spellings: dict[str, str] = {}
     for name in classes:
