@@ -1,23 +1,34 @@
 PYTHON ?= python3
 CORES ?= 4
 
-.PHONY: figure test lint
+.PHONY: figure test lint pin
 
 figure: .venv/installed
-	.venv/bin/snakemake --cores $(CORES) results/figures/removal_curve.png
+	@.venv/bin/forgetting run results/figures/removal_curve.png --cores $(CORES)
 
-test: .venv/installed
+test: .venv/installed-dev
 	.venv/bin/pytest --numprocesses=auto --maxprocesses=4 --dist=loadgroup
 
-lint: .venv/installed
+lint: .venv/installed-dev
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	.venv/bin/lint-imports --no-logo
 	.venv/bin/snakefmt --check Snakefile workflow
 	.venv/bin/snakemake --lint
 
-.venv/installed: pyproject.toml
+pin: .venv/installed
+	.venv/bin/python -m forgetting.workflow.pin
+
+.venv/bin/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.12")'
-	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
-	.venv/bin/pip install --editable '.[dev]'
-	touch $@
+	@$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | .venv/bin/pip
+	@echo "Installing into .venv. PyTorch is large, so this takes a few minutes."
+	@.venv/bin/pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml | .venv/bin/pip
+	.venv/bin/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@ .venv/installed

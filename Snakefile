@@ -15,8 +15,11 @@ configfile: str(HERE / "config" / "config.yaml")
 
 include: "workflow/rules/common.smk"
 include: "workflow/rules/data.smk"
-include: "workflow/rules/training.smk"
-include: "workflow/rules/results.smk"
+include: "workflow/rules/forgetting.smk"
+include: "workflow/rules/removal.smk"
+include: "workflow/rules/noise.smk"
+include: "workflow/rules/study.smk"
+include: "workflow/rules/report.smk"
 
 
 rule all:

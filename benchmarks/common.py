@@ -5,18 +5,12 @@ import argparse
 import numpy as np
 
 from forgetting.analysis.correlation import ranks
-from forgetting.config import validate
-from forgetting.plan import Plan
 
 
 def parser(description):
     found = argparse.ArgumentParser(description=description)
     found.add_argument("--data-root", default="data")
     return found
-
-
-def plan_for(**config):
-    return Plan(validate(config))
 
 
 def detection(suspicion, flagged, wrong):

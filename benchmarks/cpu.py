@@ -16,11 +16,12 @@ import torch
 from epochs import OurLoop, median_seconds, random_data
 from plain import PlainLoop, ResearchLoop, plain_model
 
-from forgetting import Recorder, forgetting_count, store
+from forgetting import Recorder, forgetting_count
 from forgetting.analysis.correlation import pearson
-from forgetting.config import Removal
-from forgetting.data.builtin import SAMPLE
-from forgetting.recipes import MODELS
+from forgetting.config.recipes import MODELS
+from forgetting.config.settings import Removal
+from forgetting.core import store
+from forgetting.data.sources.builtin import SAMPLE
 from forgetting.training.devices import reuse_freed_memory
 
 FORGETTING = [sys.executable, "-m", "forgetting"]

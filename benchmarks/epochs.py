@@ -6,11 +6,11 @@ import time
 import numpy as np
 import torch
 
-from forgetting import recipes
+from forgetting.config import recipes
 from forgetting.training.batches import Source, boundaries, moments
-from forgetting.training.job import build_model
 from forgetting.training.loop import Trainer
 from forgetting.training.recorder import Recorder
+from forgetting.training.setup import build_model
 
 
 class OurLoop:

@@ -7,7 +7,7 @@ import torch
 from epochs import OurLoop, median_seconds, random_data
 from plain import PlainLoop, ResearchLoop
 
-from forgetting.recipes import MODELS
+from forgetting.config.recipes import MODELS
 from forgetting.training.batches import crop_and_flip
 from forgetting.training.graphs import GraphTrainer
 

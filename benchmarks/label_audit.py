@@ -4,13 +4,15 @@ from pathlib import Path
 
 import numpy as np
 import yaml
-from common import detection, parser, plan_for
+from common import detection, parser
 
-from forgetting import catalog, store
 from forgetting.analysis import audit
-from forgetting.data.dataset import load_examples
-from forgetting.scoring import load_scores
-from forgetting.steps import make_specs
+from forgetting.config import catalog
+from forgetting.core import store
+from forgetting.data.dataset import Prepared, load_examples
+from forgetting.steps.aggregate import load_scores
+from forgetting.workflow.commands import make_here
+from forgetting.workflow.study import Study
 
 if __name__ == "__main__":
     options = parser(__doc__)
@@ -18,12 +20,21 @@ if __name__ == "__main__":
     options.add_argument("--flip", nargs="+", type=float, default=[0], help="percentages")
     options.add_argument("--truth", type=Path, help="the true class indices, as .npy")
     arguments = options.parse_args()
-    plan = plan_for(**arguments.config, data_root=arguments.data_root)
+    study = Study(arguments.config | {"data_root": arguments.data_root})
+    plan = study.plan
     for percent in arguments.flip:
-        runs = plan.runs(record=True, noise={"label_percent": percent} if percent else None)
-        make_specs(plan, spec := plan.scores(runs, catalog.AUDIT_COLUMNS))
-        scores = load_scores(spec)
-        truth = np.load(arguments.truth) if arguments.truth else load_examples(plan.data).labels
+        runs = (
+            plan.runs("noisy", f"labels{percent:g}", record=True, noise={"label_percent": percent})
+            if percent
+            else plan.observed
+        )
+        make_here(study, [job := plan.scores(runs, catalog.AUDIT_COLUMNS)])
+        scores = load_scores(job.path)
+        truth = (
+            np.load(arguments.truth)
+            if arguments.truth
+            else load_examples(Prepared(*plan.data.outputs)).labels
+        )
         found = detection(
             *audit.judge(scores["focused_margin"], scores.labels),
             scores.labels != truth[scores.ids],

@@ -5,9 +5,9 @@ import torch.nn.functional as F
 from torch import nn
 from torchvision.transforms import v2
 
-from forgetting import recipes
+from forgetting.config import recipes
+from forgetting.core.references import resolve
 from forgetting.models.conv_pool import ConvPool
-from forgetting.references import resolve
 
 
 def plain_model(name, shape, num_classes, dropout=0.0):

@@ -1,10 +1,11 @@
 """Strategies against random removal, on seeds that `auto` was not developed on."""
 
 import numpy as np
-from common import parser, plan_for
+from common import parser
 
-from forgetting import store
-from forgetting.steps import make_specs
+from forgetting.core import store
+from forgetting.workflow.commands import make_here
+from forgetting.workflow.study import Study
 
 DATASETS = {
     "fashion": {},
@@ -14,15 +15,16 @@ DATASETS = {
 STRATEGIES = ["random", "auto", "least_forgotten", "ccs", "dual"]
 
 
-def accuracies(plan, runs):
-    make_specs(plan, *runs)
+def accuracies(study, runs):
+    make_here(study, runs)
     return np.array([store.read_pickle(run.path)["test_accuracy"][-1] for run in runs])
 
 
 def compare(config, strategies, percent, budget):
-    plan = plan_for(**config, removal={"budget": budget})
+    study = Study(config | {"removal": {"budget": budget}})
+    plan = study.plan
     found = {
-        name: accuracies(plan, plan.retrained(plan.pruned(name, percent))) for name in strategies
+        name: accuracies(study, plan.retrained(plan.pruned(name, percent))) for name in strategies
     }
     lead = found["auto"] - found["random"]
     noise = 2 * lead.std(ddof=1) / np.sqrt(len(lead))
@@ -33,12 +35,15 @@ def compare(config, strategies, percent, budget):
 
 
 def with_wrong_labels(config):
-    plan, noise = plan_for(**config), {"label_percent": 20.0}
-    everything = plan.runs(record=True, noise=noise)
-    pruned = plan.runs(noise=noise, subset=plan.pruned("auto", 20, ranking=everything))
+    study, noise = Study(config), {"label_percent": 20.0}
+    plan = study.plan
+    everything = plan.runs("noisy", "labels20", record=True, noise=noise)
+    pruned = plan.runs(
+        "retrained", "auto-20", noise=noise, subsets=plan.pruned("auto", 20, ranking=everything)
+    )
     print(
-        f"With 20% wrong labels: everything {accuracies(plan, everything).mean():.2f}, auto at 20% "
-        f"{accuracies(plan, pruned).mean():.2f}"
+        f"With 20% wrong labels: everything {accuracies(study, everything).mean():.2f}, "
+        f"auto at 20% {accuracies(study, pruned).mean():.2f}"
     )
 
 
@@ -51,9 +56,9 @@ if __name__ == "__main__":
         "data_root": arguments.data_root,
         "seeds": arguments.seeds,
     }
-    plan, is_large = plan_for(**config), arguments.dataset == "cifar10"
+    study, is_large = Study(config), arguments.dataset == "cifar10"
     strategies = STRATEGIES[:2] if is_large else STRATEGIES
-    print(f"Full data: {accuracies(plan, plan.scoring).mean():.2f}")
+    print(f"Full data: {accuracies(study, study.plan.scoring).mean():.2f}")
     print(f"| Removed | {' | '.join(strategies)} | auto − random |")
     for percent in (80, 50) if is_large else (20, 50, 80, 90):
         compare(config, strategies, percent, "epochs")

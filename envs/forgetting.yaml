@@ -19,3 +19,5 @@ dependencies:
   - torchvision >=0.21
   - tqdm >=4.66
   - transformers >=5
+variables:
+  FORGETTING_PYTHON: python # jobs otherwise use the Python that runs Snakemake

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -10,12 +11,20 @@ import torch
 import yaml
 from hypothesis import settings
 
-from forgetting import stamp, steps
-from forgetting.config import merge
-from forgetting.data.builtin import SAMPLE
-from forgetting.wiring import Wiring
+from forgetting.config import recipes
+from forgetting.config.presets import merge
+from forgetting.core import store
+from forgetting.core.references import resolve
+from forgetting.data.dataset import Prepared, load_examples, load_inputs
+from forgetting.data.sources.builtin import SAMPLE
+from forgetting.steps.methods import CODE
+from forgetting.training.setup import set_up
+from forgetting.workflow.commands import make_here
+from forgetting.workflow.study import Study
 
 ROOT = Path(__file__).parents[1]
+FIGURE, TABLE = "results/figures/removal_curve.png", "results/tables/removal_runs.csv"
+ALL_RUNS = ["least_forgotten-50 1", "random-50 1", "scoring 1"]
 TINY = {
     "max_train": 300,
     "max_test": 200,
@@ -49,13 +58,34 @@ def fashion():
         return dict(arrays)
 
 
+def study_of(**config):
+    return Study({"device": "cpu"} | config)
+
+
 def build(config, *names):
-    """Run the steps behind some targets in this process, which is far quicker than Snakemake."""
-    wiring = Wiring({"device": "cpu"} | config, [f"results/{name}" for name in names])
-    for path in wiring.order():
-        steps.make(wiring.planned, path, 1, None)
-    assert stamp.is_current(wiring.planned)
-    return wiring.plan
+    """Run the steps behind some targets in this process, for tests of what those steps compute."""
+    study = study_of(**config)
+    make_here(study, study.wanted(f"results/{name}" for name in names))
+    return study.plan
+
+
+def read(job):
+    return store.read_pickle(job.path)
+
+
+def files(job):
+    return Prepared(*job.outputs)
+
+
+def trainer_for(study, job, device="cpu", driver=None):
+    make_here(study, job.sources)
+    (data,), spec = job.inputs["data"], job.spec
+    subset = next((read(subset)["ids"] for subset in job.inputs["subset"]), None)
+    inputs = load_examples(files(data)), load_inputs(files(data)), subset
+    driver = driver or resolve(CODE[f"driver.{spec.driver}"])
+    return set_up(spec, *inputs, recipes.builder(spec.recipe.model), driver, torch.device(device))[
+        0
+    ]
 
 
 def finish(trainer):
@@ -87,9 +117,25 @@ class Checkout:
     def run(self, *arguments, succeeds=True, **changes):
         return run(self.command(*arguments, **changes), self.folder, succeeds)
 
-    def forgetting(self, *arguments):
-        command = [sys.executable, "-m", "forgetting", *arguments, "--configfile", "test.yaml"]
-        return run(command, self.folder, env={**os.environ, "PYTHONPATH": "src"})
+    def forgetting(self, *arguments, succeeds=True):
+        """With the config of the last command."""
+        return self.python(
+            "-m", "forgetting", *arguments, "--configfile", "test.yaml", succeeds=succeeds
+        )
+
+    def python(self, *arguments, succeeds=True):
+        environment = {**os.environ, "PYTHONPATH": "src"}
+        return run([sys.executable, *arguments], self.folder, succeeds, env=environment)
+
+    def would_train(self, *arguments, **changes):
+        """The runs that a dry run lists and that do not exist, as "title seed"."""
+        output = self.run(*(arguments or [FIGURE]), "--dry-run", **changes)
+        new = {
+            path
+            for path in re.findall(r"output: (results/runs/\S+)", output)
+            if not (self.folder / path).exists()
+        }
+        return sorted(title(Path(path)) for path in new)
 
     def edit(self, file, old, new):
         path = self.folder / "src" / "forgetting" / file
@@ -97,7 +143,26 @@ class Checkout:
         path.write_text(path.read_text().replace(old, new, 1))
 
     def runs(self):
-        return {path: path.stat().st_mtime_ns for path in self.results.glob("runs/**/seed*.pkl")}
+        """Each run's content. Two trainings never give the same, as they take different times."""
+        return {path: path.read_bytes() for path in self.results.glob("runs/**/seed*.pkl")}
+
+
+def title(run):
+    subset = run.parent.name.rsplit("-", 3)[0].partition("-")[2]
+    return f"{subset or run.parents[1].name} {run.stem.removeprefix('seed')}"
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory):
+    checkout = Checkout(tmp_path_factory.mktemp("finished") / "project")
+    checkout.run(FIGURE)
+    return checkout
+
+
+@pytest.fixture
+def project(finished, tmp_path):
+    """A checkout with the removal curve of TINY."""
+    return finished.copy(tmp_path / "project")
 
 
 def run(command, folder=".", succeeds=True, **options):

@@ -1,5 +1,7 @@
 import numpy as np
+import pandas as pd
 import scipy.stats
+from conftest import build
 from hypothesis import given
 from hypothesis.extra.numpy import array_shapes, arrays
 from hypothesis.strategies import integers
@@ -43,3 +45,24 @@ def test_examples_that_are_only_slow_to_learn_are_not_flagged():
         "margin": margin,
     }
     assert not audit.judge(audit.focused_margin(run), np.zeros(30, int))[1].any()
+
+
+def test_flipped_labels_are_found_and_corrected(fashion):
+    rng, truth = np.random.default_rng(0), fashion["y_train"][:3000]
+    wrong = rng.random(3000) < 0.2
+    np.savez(
+        "d.npz",
+        x=fashion["x_train"][:3000],
+        y=np.where(wrong, (truth + rng.integers(1, 10, 3000)) % 10, truth),
+    )
+    build({"dataset": "d.npz", "seeds": [1]}, "tables/label_issues.csv")
+    assert pd.read_csv("results/tables/label_issues.csv")["suspicion"].is_monotonic_decreasing
+    issues = pd.read_csv("results/tables/label_issues.csv").sort_values("id")
+    flagged, suspicion = issues["flagged"].to_numpy(), issues["suspicion"].to_numpy()
+    assert (
+        scipy.stats.mannwhitneyu(suspicion[wrong], suspicion[~wrong])[0]
+        / (wrong.sum() * (~wrong).sum())
+        > 0.97
+    )
+    assert 2 * (flagged & wrong).sum() / (flagged.sum() + wrong.sum()) > 0.8
+    assert (issues["suggested_label"] == truth)[flagged & wrong].mean() > 0.75

@@ -8,7 +8,7 @@ import shutil
 import pytest
 from conftest import ROOT, TINY, Checkout, build, require, run
 
-from forgetting.config import merge
+from forgetting.config.presets import merge
 
 pytestmark = pytest.mark.xdist_group("cluster")
 TABLE, SORTED = "results/tables/removal_runs.csv", "results/forgetting/sorted.pkl"
@@ -20,7 +20,7 @@ QUICK = shlex.split(
 CANCEL_MID_RUN = """
 until [[ $(find results/checkpoints -path '*scoring*.pt' 2>&-) ]] || ! kill -0 $workflow
 do sleep 0.05; done
-scancel $(squeue --noheader --format='%i %k' | awk '/scoring/ { print $1 }')
+scancel $(squeue --noheader --format='%i %k' | awk '/train_with_stats/ { print $1 }')
 """
 
 
@@ -54,18 +54,22 @@ def test_a_cancelled_job_resumes_and_the_table_equals_a_local_one(project, tmp_p
     for name in (TABLE, SORTED):
         assert (project.folder / name).read_bytes() == (tmp_path / name).read_bytes(), output
 
-    assert len(jobs) == 5 and all("rule_train" in job["Comment"] for job in jobs)
+    assert len(jobs) == 5 and all("train" in job["Comment"] for job in jobs)
     assert not any("gpu" in job.get("TresPerJob", "") for job in jobs)
-    first, retry = [job for job in jobs if "scoring" in job["Comment"]]
+    first, retry = [job for job in jobs if "train_with_stats" in job["Comment"]]
     assert (first["JobState"], retry["JobState"]) == ("CANCELLED", "COMPLETED")
     assert retry["TimeLimit"] > first["TimeLimit"]
     assert int(retry["MinMemoryNode"][:-1]) == 2 * int(first["MinMemoryNode"][:-1])
     assert (
-        "Resuming at step" in next(project.results.glob("logs/train/*/*scoring*/*.log")).read_text()
+        "Resuming at step"
+        in next(project.results.glob("logs/train_with_stats/**/*.log")).read_text()
     )
 
 
 def test_training_asks_for_a_gpu_and_fails_at_once_if_it_is_of_no_use(project):
     _, (job,) = on_slurm(project, project.command(SORTED, *QUICK, "--retries", "0", device="auto"))
     assert re.search(r"gpu.1", job["TresPerJob"]) and job["JobState"] == "FAILED"
-    assert "was to run on cuda" in next(project.results.glob("logs/train/**/*.log")).read_text()
+    assert (
+        "was to run on cuda"
+        in next(project.results.glob("logs/train_with_stats/**/*.log")).read_text()
+    )

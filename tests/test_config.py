@@ -3,12 +3,13 @@ import sys
 import pytest
 from conftest import ROOT, run
 
-from forgetting.cli import snakemake_arguments
-from forgetting.config import read_preset, validate
-from forgetting.errors import UserError
-from forgetting.plan import Plan
-from forgetting.specs import Run
-from forgetting.wiring import Wiring
+from forgetting.config import paths
+from forgetting.config.presets import read_preset
+from forgetting.config.settings import validate
+from forgetting.core.errors import UserError
+from forgetting.experiments.plan import Plan
+from forgetting.workflow.arguments import for_snakemake
+from forgetting.workflow.study import Study
 
 
 @pytest.mark.parametrize(
@@ -31,7 +32,7 @@ from forgetting.wiring import Wiring
 )
 def test_bad_config_names_its_cause(config, message):
     with pytest.raises(UserError, match=message) as error:
-        Wiring(config)
+        Study(config).wanted(["all"])
     assert len(str(error.value).splitlines()) == 1
 
 
@@ -45,7 +46,7 @@ def test_bad_config_names_its_cause(config, message):
 )
 def test_a_target_that_cannot_be_made_says_why(target, config, message):
     with pytest.raises(UserError, match=message):
-        Wiring(config, [f"results/{target}"])
+        Study(config).wanted([f"results/{target}"])
 
 
 def test_strings_and_spellings_name_the_same_runs():
@@ -54,7 +55,7 @@ def test_strings_and_spellings_name_the_same_runs():
         "training": {"weight_decay": "5e-4", "nesterov": "true", "model": "cnn"},
         "noise": None,
     }
-    assert Plan(validate(typed)).scoring == Plan(validate({"seeds": [1, 2]})).scoring
+    assert Study(typed).files == Study({"seeds": [1, 2]}).files
 
 
 def test_the_shipped_config_is_the_default():
@@ -63,12 +64,10 @@ def test_the_shipped_config_is_the_default():
 
 @pytest.mark.parametrize("preset", sorted(path.stem for path in ROOT.glob("config/*.yaml")))
 def test_presets_plan_the_whole_study(preset):
-    runs = [
-        spec
-        for spec in Wiring(read_preset(preset), ["study"]).specs.values()
-        if isinstance(spec, Run)
-    ]
-    assert len({run.checkpoint for run in runs}) == len(runs) > 20
+    study = Study(read_preset(preset))
+    runs = [job for job in study.jobs if job.step == "train"]
+    assert len({paths.checkpoint(run.path) for run in runs}) == len(runs) > 20
+    assert not study.problems
 
 
 def test_the_papers_recipes():
@@ -78,24 +77,21 @@ def test_the_papers_recipes():
     assert scoring.items() >= expected.items() and retraining == scoring | {"cutout": 16}
 
 
-def test_planning_and_plotting_import_no_torch():
+def test_planning_imports_neither_torch_nor_matplotlib():
     script = """
-import pkgutil, importlib, sys
-import forgetting.cli, forgetting.steps, forgetting.figures, forgetting.tables
-forgetting.cli.Wiring(forgetting.cli.read_preset("cifar10"), ["study"])
-for package in forgetting.figures, forgetting.tables:
-    for module in pkgutil.iter_modules(package.__path__, package.__name__ + "."):
-        importlib.import_module(module.name)
-print("torch" in sys.modules)
+import sys
+from forgetting.workflow.wiring import Wiring
+Wiring({"dataset": "cifar10"})
+print("torch" in sys.modules, "matplotlib" in sys.modules)
 """
-    assert run([sys.executable, "-c", script]).strip() == "False"
+    assert run([sys.executable, "-c", script]).split() == ["False", "False"]
 
 
 def test_run_takes_names_and_late_targets():
-    words = snakemake_arguments(
+    words = for_snakemake(
         ["--profile=slurm", "--configfile", "mnist", "study", "--config", "a.b.c=results/x"]
     )
-    assert words[:-2] == [
+    assert words[:-4] == [
         "study",
         "--profile",
         str(ROOT / "profiles/slurm"),

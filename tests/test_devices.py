@@ -1,10 +1,11 @@
+import contextlib
 import subprocess
 import sys
 
 import pytest
 import torch
 
-from forgetting.errors import UserError
+from forgetting.core.errors import UserError
 from forgetting.training.devices import claim, gpu_slot
 
 HOLDER = """
@@ -42,3 +43,14 @@ def test_a_job_keeps_to_its_threads_and_never_falls_back_from_a_named_device(mon
         assert torch.get_num_threads() == 1
     with pytest.raises(UserError, match="was to run on cuda"), claim("cuda", 1, 1):
         pass
+
+
+@pytest.mark.parametrize(("cards", "is_refused"), [("0", True), ("", False), ("NoDevFiles", False)])
+def test_a_job_that_a_scheduler_gave_a_gpu_never_falls_back(monkeypatch, cards, is_refused):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.mps, "is_available", lambda: False)
+    monkeypatch.setenv("PBS_JOBID", "7.server")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", cards)
+    outcome = pytest.raises(UserError) if is_refused else contextlib.nullcontext()
+    with outcome, claim("auto", 1, 1) as device:
+        assert device.type == "cpu"

@@ -10,16 +10,14 @@ import pytest
 import soundfile
 import torch
 import transformers
-from conftest import build, require
+from conftest import build, files, read, require, study_of
 from PIL import Image
 
-from forgetting import store
-from forgetting.config import validate
-from forgetting.data import encoders, pretrained
+from forgetting.config import paths
+from forgetting.core.errors import UserError
 from forgetting.data.dataset import load_inputs
-from forgetting.errors import UserError
-from forgetting.plan import Plan
-from forgetting.steps import make_specs
+from forgetting.data.encoders import hub, pretrained
+from forgetting.workflow.commands import make_here
 
 pytestmark = pytest.mark.xdist_group("encoders")
 TOPICS = {
@@ -31,13 +29,13 @@ TINY_STACK = {"hidden_size": 16, "num_attention_heads": 2, "num_hidden_layers": 
 
 
 def plan_for(**config):
-    return Plan(validate({"device": "cpu", **config}))
+    return study_of(**config).plan
 
 
 @pytest.fixture
 def texts():
     try:
-        encoders.choose(None, "text", False, {})
+        hub.choose(None, "text", False, {})
     except UserError:
         require(False, "a pretrained model from Hugging Face")
     rows = [
@@ -53,7 +51,7 @@ def test_text_needs_no_setting(texts):
     assert pd.read_csv("results/tables/label_issues.csv")["id"][0] == len(texts) - 1
     page = Path("results/report.html").read_text()
     assert "I like hot soup" in page and "cut short: 1." in page
-    name = encoders.DEFAULTS["text"]
+    name = hub.DEFAULTS["text"]
     tokenizer, model = (
         transformers.AutoTokenizer.from_pretrained(name),
         transformers.AutoModel.from_pretrained(name),
@@ -62,13 +60,16 @@ def test_text_needs_no_setting(texts):
         expected = model(**tokenizer(texts[index], truncation=True, return_tensors="pt"))[0][
             0
         ].mean(0)
-        np.testing.assert_allclose(load_inputs(plan.vectors)[index], expected.detach(), atol=1e-4)
+        np.testing.assert_allclose(
+            load_inputs(files(plan.vectors))[index], expected.detach(), atol=1e-4
+        )
     other = plan_for(dataset="t.csv", seeds=[7], data_seed=3, training={"lr": 0.5})
     assert other.vectors.finished
 
 
 def test_encoding_resumes(texts, monkeypatch):
-    plan, seen = plan_for(dataset="t.csv", checkpoint_seconds=1e-9), []
+    study = study_of(dataset="t.csv", checkpoint_seconds=1e-9)
+    plan, seen = study.plan, []
     encode = pretrained.TextEncoder.__call__
 
     def interrupted(self, ids):
@@ -79,13 +80,13 @@ def test_encoding_resumes(texts, monkeypatch):
 
     monkeypatch.setattr(pretrained.TextEncoder, "__call__", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        make_specs(plan, plan.vectors)
-    make_specs(plan, plan.vectors)
-    assert seen.count(seen[0]) == 1 and not plan.vectors.checkpoint.exists()
-    resumed = np.array(load_inputs(plan.vectors))
+        make_here(study, [plan.vectors])
+    make_here(study, [plan.vectors])
+    assert seen.count(seen[0]) == 1 and not paths.checkpoint(plan.vectors.path).exists()
+    resumed = np.array(load_inputs(files(plan.vectors)))
     plan.vectors.path.unlink()
-    make_specs(plan, plan.vectors)
-    assert (load_inputs(plan.vectors) == resumed).all()
+    make_here(study, [plan.vectors])
+    assert (load_inputs(files(plan.vectors)) == resumed).all()
 
 
 def test_speech_at_any_rate_and_channel_count(monkeypatch):
@@ -105,9 +106,9 @@ def test_speech_at_any_rate_and_channel_count(monkeypatch):
             tone = np.sin(2 * np.pi * pitch * np.arange(int(rate * seconds)) / rate) / 2
             soundfile.write(f"d/{pitch}/{name}", np.stack([tone] * channels, 1), rate)
     plan = build({"dataset": "d", "encoder": "model", "seeds": [1]}, "report.html")
-    vectors = load_inputs(plan.vectors)
+    vectors = load_inputs(files(plan.vectors))
     assert np.linalg.norm(vectors[0] - vectors[1]) < np.linalg.norm(vectors[0] - vectors[4]) / 10
-    assert store.read_pickle(plan.vectors.path)["too_long"] == 2
+    assert read(plan.vectors)["too_long"] == 2
     assert Path("results/report.html").read_text().count("data:audio/mpeg") == 8
 
 
@@ -121,9 +122,9 @@ def photos():
 
 
 def test_photos_get_an_encoder_unless_the_config_wants_pixels(photos, monkeypatch):
-    monkeypatch.setitem(encoders.DEFAULTS, "image", "model")
+    monkeypatch.setitem(hub.DEFAULTS, "image", "model")
     plan = build({"dataset": "d", "seeds": [1]}, "report.html")
-    assert plan.recipe.model == "mlp" and load_inputs(plan.vectors).shape == (6, 16)
+    assert plan.recipe.model == "mlp" and load_inputs(files(plan.vectors)).shape == (6, 16)
     for config in ({"encoder": "none"}, {"training": {"model": "convnet"}}):
         assert plan_for(dataset="d", **config).recipe.model == "convnet"
     transformers.Dinov2Model(transformers.Dinov2Config(**TINY_STACK)).save_pretrained("model")
@@ -142,4 +143,4 @@ def test_a_models_own_code_never_runs(photos):
 def test_without_the_extra_the_error_gives_the_command(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(UserError, match=r"pip install .*\[encoders\]"):
-        encoders.choose(None, "text", False, {})
+        hub.choose(None, "text", False, {})

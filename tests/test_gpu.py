@@ -2,23 +2,23 @@
 
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from conftest import TINY, finish
+from conftest import TINY, finish, read, study_of
+from conftest import trainer_for as set_up
 
-from forgetting import Recorder, recipes, store
-from forgetting.config import merge
-from forgetting.steps import make_specs
+from forgetting import Recorder
+from forgetting.config.presets import merge
 from forgetting.training import checkpoint
-from forgetting.training.job import set_up
-from forgetting.wiring import Wiring
+from forgetting.training.graphs import GraphTrainer
+from forgetting.training.loop import Trainer
+from forgetting.workflow import commands
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-DRIVERS = ["forgetting.training.loop:Trainer", "forgetting.training.graphs:GraphTrainer"]
+DRIVERS = [Trainer, GraphTrainer]
 
 
 @pytest.fixture(autouse=True)
@@ -27,10 +27,8 @@ def repeatable(monkeypatch):
 
 
 def trainer_for(driver, **training):
-    plan = Wiring(merge(TINY, {"training": {"model": "convnet", "cutout": 6, **training}})).plan
-    make_specs(plan, plan.data)
-    run = replace(plan.scoring[0], driver=driver)
-    return set_up(run, recipes.builder(run.recipe.model), torch.device("cuda", 0))[0]
+    study = study_of(**merge(TINY, {"training": {"model": "convnet", "cutout": 6, **training}}))
+    return set_up(study, study.plan.scoring[0], "cuda:0", driver)
 
 
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
@@ -67,14 +65,12 @@ def test_the_recorder_forces_no_sync(ids_device):
 
 
 def test_two_jobs_share_a_card():
-    wiring = Wiring(TINY | {"device": "cuda", "jobs_per_gpu": 2, "seeds": [1, 2]})
-    make_specs(wiring.plan, wiring.plan.data)
-    command = [sys.executable, "-P", Path(store.__file__).with_name("launch.py"), wiring.plan_file]
+    study = study_of(**TINY | {"device": "cuda", "jobs_per_gpu": 2, "seeds": [1, 2]})
+    commands.make_here(study, [study.plan.data])
+    launcher = [sys.executable, "-P", Path(commands.__file__).with_name("launch.py")]
     jobs = [
-        subprocess.Popen([*command, run.path], stderr=subprocess.PIPE)
-        for run in wiring.plan.scoring
+        subprocess.Popen([*launcher, *commands.arguments(study, run)], stderr=subprocess.PIPE)
+        for run in study.plan.scoring
     ]
     assert not any(b"Waiting for a GPU" in job.communicate()[1] for job in jobs)
-    assert [store.read_pickle(run.path)["hardware"]["device"] for run in wiring.plan.scoring] == [
-        "cuda"
-    ] * 2
+    assert [read(run)["hardware"]["device"] for run in study.plan.scoring] == ["cuda"] * 2

@@ -37,7 +37,10 @@ def test_a_wheel_does_the_main_job_in_any_folder(tmp_path):
     environment = {**os.environ, "PYTHONPATH": str(tmp_path / "my site")}
     Path("tiny.yaml").write_text(yaml.safe_dump(TINY))
     command = ["my site/bin/forgetting", "run", FIGURE, "-c1", "-p", "--configfile", "tiny.yaml"]
-    assert "my site/forgetting/launch.py" in run(command, env=environment) and Path(FIGURE).exists()
+    assert (
+        "my site/forgetting/workflow/launch.py" in run(command, env=environment)
+        and Path(FIGURE).exists()
+    )
 
 
 def test_the_workflow_imports_as_a_module():

@@ -8,10 +8,10 @@ from conftest import run
 from hypothesis import given
 from hypothesis import strategies as st
 
+from forgetting.config.recipes import MODELS
+from forgetting.core.references import resolve
 from forgetting.models.cnn import cnn
 from forgetting.models.conv_pool import ConvPool
-from forgetting.recipes import MODELS
-from forgetting.references import resolve
 
 
 def assert_same_gradients(ours, theirs, wanted):

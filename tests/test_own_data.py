@@ -6,26 +6,26 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import build
+from conftest import build, files, read, study_of
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from forgetting import store
-from forgetting.config import validate
-from forgetting.data import images, listing
+from forgetting.config.settings import validate
+from forgetting.config.specs import Holdout
+from forgetting.core import store
+from forgetting.core.errors import UserError
 from forgetting.data.dataset import load_examples, load_inputs, stratified_holdout
-from forgetting.errors import UserError
-from forgetting.plan import Plan
-from forgetting.specs import Holdout
-from forgetting.steps import make_specs
+from forgetting.data.sources import images, listing
+from forgetting.experiments.plan import Plan
+from forgetting.workflow.commands import make_here
 
 
 def prepared(source, **config):
-    plan = Plan(validate({"dataset": str(source), **config}))
-    make_specs(plan, plan.data)
-    examples = load_examples(plan.data)
-    return examples, load_inputs(plan.data), [examples.classes[label] for label in examples.labels]
+    study = study_of(dataset=str(source), **config)
+    make_here(study, [study.plan.data])
+    examples, inputs = load_examples(data := files(study.plan.data)), load_inputs(data)
+    return examples, inputs, [examples.classes[label] for label in examples.labels]
 
 
 def save(path, value=0, size=(12, 12), mode="RGB", **options):
@@ -34,8 +34,8 @@ def save(path, value=0, size=(12, 12), mode="RGB", **options):
 
 
 def test_class_folders_with_clutter_and_splits():
-    files = ["train/ねこ/a b.PNG", "train/ねこ/deep/er/c.JPG", "train/10/x.bmp", "val/10/y.png"]
-    for index, file in enumerate(files):
+    names = ["train/ねこ/a b.PNG", "train/ねこ/deep/er/c.JPG", "train/10/x.bmp", "val/10/y.png"]
+    for index, file in enumerate(names):
         save(f"d/unzipped/{file}", 50 * index, size=(20 + index, 30))
     for clutter in [
         "unzipped/train/.DS_Store",
@@ -190,7 +190,7 @@ def test_past_the_limit_is_refused_while_planning(monkeypatch):
     for name in ("a/1", "a/2", "b/1"):
         save(f"d/{name}.png")
     with pytest.raises(UserError, match="which is the limit"):
-        Plan(validate({"dataset": "d"})).runs()
+        study_of(dataset="d")
 
 
 @given(
@@ -218,7 +218,7 @@ def test_held_out_examples_are_audited_but_reach_no_accuracy(fashion):
     assert np.bincount(y[held], minlength=11) == pytest.approx(np.bincount(y) / 5, abs=1.5)
     assert {i % 300 for i in held}.isdisjoint(i % 300 for i in set(range(400)) - set(held))
     assert set(store.read_pickle(plan.scoring[0].path)["ids"]) == set(range(400)) - set(held)
-    trained_on = store.read_pickle(plan.removal["auto", 50][0].subset.path)["ids"]
+    trained_on = read(plan.pruned("auto", 50)[0])["ids"]
     assert sorted(trained_on) == subset["id"][~subset["held_out"]].tolist() and 10 in y[trained_on]
     assert pd.read_csv("results/tables/label_issues.csv")["suspicion"].count() == 400
     assert not len(store.read_pickle(plan.observed[0].path)["test_accuracy"])

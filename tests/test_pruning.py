@@ -8,9 +8,10 @@ from conftest import TINY, build
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forgetting import catalog, store
 from forgetting.analysis import recommendation, selection
-from forgetting.subsets import Pool, prune, without_window
+from forgetting.config import catalog
+from forgetting.core import store
+from forgetting.steps.select import Pool, prune, without_window
 
 STRATEGIES = [*catalog.NAMED, "el2n", "aum_band", "dyn_unc_ccs", "aum_sampling"]
 
@@ -18,7 +19,7 @@ STRATEGIES = [*catalog.NAMED, "el2n", "aum_band", "dyn_unc_ccs", "aum_sampling"]
 def pool(name, labels, seed=0, **columns):
     rng, strategy = np.random.default_rng(seed), catalog.strategy(name)
     random = {column: rng.integers(0, 5, len(labels)) / 4 for column in strategy.columns}
-    return Pool(labels, random | columns, rng, strategy)
+    return Pool(labels, random | columns, rng, strategy, catalog.SELECTORS[strategy.selector])
 
 
 @given(

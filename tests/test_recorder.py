@@ -9,10 +9,11 @@ from conftest import build
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forgetting import Recorder, forgetting_count, load_run, store
+from forgetting import Recorder, forgetting_count, load_run
 from forgetting.analysis import history
-from forgetting.errors import UserError
-from forgetting.scoring import score_run
+from forgetting.core import store
+from forgetting.core.errors import UserError
+from forgetting.steps.aggregate import score_run
 from forgetting.training import recorder as recorder_module
 
 BATCHES = st.lists(st.lists(st.integers(0, 7), min_size=1, max_size=6), min_size=1, max_size=10)

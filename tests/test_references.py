@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from forgetting import references
-from forgetting.errors import UserError
+from forgetting.core import references
+from forgetting.core.errors import UserError
 
 MODEL = '''
 import torch

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from forgetting.tables import csv as tables
+from forgetting.core import csv as tables
 
 CLASSES = {1: "=1+1", 7: "<img src=x onerror=alert(1)>", 8: '$a$, "b"'}
 

@@ -1,41 +1,22 @@
 """What trains again after each kind of change, against real Snakemake."""
 
-import os
 import re
 import shutil
 import subprocess
-import sys
 
 import pandas as pd
 import pytest
-from conftest import ROOT, Checkout
+from conftest import ALL_RUNS, FIGURE, TABLE, title
 
-from forgetting import store
+from forgetting.core import store
 
 pytestmark = pytest.mark.xdist_group("reruns")
-FIGURE, TABLE = "results/figures/removal_curve.png", "results/tables/removal_runs.csv"
-ALL_RUNS = ["least_forgotten-50 1", "random-50 1", "scoring 1"]
 
 
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    checkout = Checkout(tmp_path_factory.mktemp("reruns") / "project")
-    checkout.run(FIGURE)
-    return checkout
-
-
-@pytest.fixture
-def project(finished, tmp_path):
-    return finished.copy(tmp_path / "project")
-
-
-def trained(output):
-    found = re.findall(r"output: results/runs/\w+/linear-(.*)(?:-\w{8}){3}/seed(\d+)", output)
-    return sorted(f"{title} {seed}" for title, seed in found)
-
-
-def would_train(project, **changes):
-    return trained(project.run(FIGURE, "--dry-run", **changes))
+def trained(project, before):
+    return sorted(
+        title(path) for path, content in project.runs().items() if before.get(path) != content
+    )
 
 
 def test_nothing_reruns_after_changes_that_mean_nothing(project):
@@ -54,8 +35,8 @@ def test_nothing_reruns_after_changes_that_mean_nothing(project):
 
 def test_figure_code_redraws_and_deleted_files_train_nothing(project):
     runs, before = project.runs(), (project.folder / FIGURE).read_bytes()
-    project.edit("figures/removal.py", "Accuracy after removing", "Another title")
-    project.edit("tables/removal.py", 'std="std"', 'deviation="std"')
+    project.edit("experiments/removal_curve.py", "Accuracy after removing", "Another title")
+    project.edit("experiments/parts/curves.py", 'std="std"', 'deviation="std"')
     shutil.rmtree(project.results / "data")
     shutil.rmtree(project.folder / ".snakemake")
     project.run(FIGURE)
@@ -65,41 +46,66 @@ def test_figure_code_redraws_and_deleted_files_train_nothing(project):
 
 
 def test_even_forceall_leaves_finished_runs_alone(project):
-    assert trained(project.run(FIGURE, "--dry-run", "--forceall")) == []
+    runs = project.runs()
+    project.run(FIGURE, "--forceall")
+    assert project.runs() == runs
 
 
-def test_another_python_gives_the_same_code_digest():
-    others = [
-        path
-        for minor in range(11, 16)
-        if minor != sys.version_info.minor and (path := shutil.which(f"python3.{minor}"))
-    ]
-    script = (
-        "from forgetting.references import code_digest as d; print(d('forgetting.training.step', "
-        "'forgetting.data.own'))"
+def test_the_rule_graph_shows_the_training_after_a_build(project):
+    rules = set(re.findall(r'label = "(\w+)"', project.run(FIGURE, "--rulegraph")))
+    assert rules >= {"train_with_stats", "aggregate_forgetting", "select_examples", "retrain"}
+
+
+def test_without_the_prepared_data_a_new_seed_starts_no_job_for_the_old_scoring_run(project):
+    shutil.rmtree(project.results / "data")
+    output = project.run(FIGURE, "--dry-run", seeds=[1, 2])
+    assert re.findall(r"output: results/runs/\w+/scoring/.*/(seed\d)", output) == ["seed2"]
+
+
+def test_a_run_that_is_trained_again_refreshes_just_what_depends_on_it(project):
+    table = (project.folder / TABLE).read_bytes()
+    (scoring,) = project.results.glob("runs/*/scoring/*/seed1.pkl")
+    run = store.read_pickle(scoring)  # as another kind of CPU might have made it
+    store.save(scoring, run | {"correct": run["correct"][:, ::-1]})
+    runs = project.runs()
+    project.run(FIGURE)
+    assert trained(project, runs) == ["least_forgotten-50 1"]
+    assert (project.folder / TABLE).read_bytes() != table
+
+    runs = project.runs()
+    scoring.unlink()
+    project.run(FIGURE, "--forceall")
+    assert trained(project, runs) == ["least_forgotten-50 1", "scoring 1"]
+    assert (project.folder / TABLE).read_bytes() == table
+
+
+def test_a_stale_run_that_looks_fresh_reaches_no_table(project):
+    (stale,) = project.results.glob("runs/*/retrained/*least*/seed1.pkl")
+    store.save(stale, store.read_pickle(stale) | {"subset_digest": "of an earlier draw"})
+    assert "a subset that has changed" in project.run(TABLE, succeeds=False)
+
+
+def test_an_experiment_that_cannot_be_planned_fails_only_its_own_targets(project):
+    study = {"datasets": ["missing.yaml"], "large": {"model": "nowhere:net"}}
+    assert project.would_train(study=study) == []
+    output = project.run("results/tables/architecture_transfer.csv", succeeds=False, study=study)
+    assert "no module 'nowhere'" in output
+    assert "missing.yaml" in project.run(
+        "results/tables/dataset_comparison.csv", succeeds=False, study=study
     )
-    environment = {**os.environ, "PYTHONPATH": str(ROOT / "src")}
-    results = [
-        subprocess.run([python, "-c", script], env=environment, capture_output=True)
-        for python in [sys.executable, *others]
-    ]
-    digests = [result.stdout for result in results if result.returncode == 0]
-    if len(digests) < 2:
-        pytest.skip("needs a second version of Python; test_references pins a digest instead")
-    assert len(set(digests)) == 1
 
 
 def test_an_edited_or_added_score_or_strategy_trains_only_its_runs(project):
     project.edit("analysis/selection.py", "def band(", "def unused():\n    return 1\n\n\ndef band(")
     project.edit("analysis/scores.py", "correct.mean(axis=0)", "correct.mean(0)")
     project.edit(
-        "catalog.py",
+        "config/catalog.py",
         '    "ccs": ("aum"',
-        '    "new": ("el2n", SELECTORS["band"]),\n    "ccs": ("aum"',
+        '    "new": ("el2n", "band"),\n    "ccs": ("aum"',
     )
-    assert would_train(project) == []
+    assert project.would_train() == []
     project.edit("analysis/statistics.py", "right[:-1] > right[1:]", "right[1:] < right[:-1]")
-    assert would_train(project) == ["least_forgotten-50 1"]
+    assert project.would_train() == ["least_forgotten-50 1"]
 
 
 @pytest.mark.parametrize(
@@ -116,7 +122,7 @@ def test_an_edited_or_added_score_or_strategy_trains_only_its_runs(project):
     ],
 )
 def test_a_changed_setting_trains_only_what_it_affects(project, changes, expected):
-    assert would_train(project, **changes) == expected
+    assert project.would_train(**changes) == expected
 
 
 def test_the_baseline_follows_the_retraining_recipe_and_going_back_is_free(project):
@@ -125,11 +131,12 @@ def test_the_baseline_follows_the_retraining_recipe_and_going_back_is_free(proje
     project.run(FIGURE, "--dry-run", **changes)
     assert not (project.results / "previous").exists()
 
+    runs = project.runs()
     output = project.run(TABLE, **changes)
-    assert trained(output) == ["least_forgotten-50 1", "none 1", "random-50 1"]
+    assert trained(project, runs) == ["least_forgotten-50 1", "none 1", "random-50 1"]
     assert "the settings changed" in output
     (none,) = [
-        store.read_pickle(path) for path in project.results.glob("runs/*/*-none-*/seed1.pkl")
+        store.read_pickle(path) for path in project.results.glob("runs/*/*/*-none-*/seed1.pkl")
     ]
     assert len(none["test_accuracy"]) == 1 and "correct" not in none
     baseline = pd.read_csv(project.folder / TABLE).query("strategy == 'none'")["accuracy"].item()
@@ -150,14 +157,15 @@ def test_the_baseline_follows_the_retraining_recipe_and_going_back_is_free(proje
     [
         ("training/optimizer.py", "WARM_UP = 0.2", "WARM_UP = 0.3"),
         ("models/mlp.py", "nn.Flatten()", "nn.Flatten(1)"),
-        ("data/builtin.py", "Ankle boot", "Boot"),
+        ("data/sources/builtin.py", "Ankle boot", "Boot"),
+        ("config/recipes.py", "models.mlp:linear", "models.mlp:mlp"),
     ],
 )
 def test_edited_code_trains_beside_the_old_runs_until_it_is_reverted(project, file, old, new):
     runs = project.runs()
     project.edit(file, old, new)
     output = project.run(FIGURE, "--dry-run")
-    assert trained(output) == ALL_RUNS and "the code changed" in output
+    assert project.would_train() == ALL_RUNS and "the code changed" in output
     assert not any(str(path.relative_to(project.folder)) in output for path in runs)
     project.edit(file, new, old)
     assert "Nothing to be done" in project.run(FIGURE, "--dry-run")
@@ -167,31 +175,18 @@ def test_edited_data_trains_again(project):
     with (project.folder / "src/forgetting/data/fashion_sample/arrays.npz").open("ab") as file:
         file.write(b"\0")
     output = project.run(FIGURE, "--dry-run")
-    assert trained(output) == ALL_RUNS and "the data changed" in output
-
-
-def test_status_adopt_and_clean(project):
-    old = set(project.runs())
-    assert "Runs: 3 done, 0 to do" in project.forgetting("status", FIGURE)
-    project.edit("training/optimizer.py", "WARM_UP = 0.2", "WARM_UP = 0.3")
-    assert "Runs: 0 done, 3 to do" in project.forgetting("status", FIGURE)
-    assert "Adopted 3 runs" in project.forgetting("adopt")
-    assert would_train(project) == []
-
-    mine = project.results / "runs" / "mine.pkl"
-    mine.write_text("not the workflow's")
-    assert "3 run(s)" in project.forgetting("clean") and old < set(project.runs())
-    project.forgetting("clean", "--delete")
-    assert len(project.runs()) == 3 and not old & set(project.runs()) and mine.exists()
+    assert project.would_train() == ALL_RUNS and "the data changed" in output
 
 
 def test_a_damaged_run_is_named_with_the_remedy(project):
-    (run,) = project.results.glob("runs/*/*random*/seed1.pkl")
+    (run,) = project.results.glob("runs/*/*/*random*/seed1.pkl")
     run.write_bytes(run.read_bytes()[:100])
     output = project.run(TABLE, "--force", succeeds=False)
     assert f"Cannot read {run.relative_to(project.folder)}" in output and "Delete it" in output
     run.unlink()
-    assert trained(project.run(TABLE)) == ["random-50 1"]
+    runs = project.runs()
+    project.run(TABLE)
+    assert trained(project, runs) == ["random-50 1"]
 
 
 def test_bad_config_is_refused_in_one_line(project):

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from forgetting import stamp, store
-from forgetting.errors import UserError
+from forgetting.core import store
+from forgetting.core.errors import UserError
+from forgetting.workflow import stamp
 
 
 class Payload:
@@ -46,6 +47,6 @@ def test_an_orphan_and_its_successor_never_mix_their_bytes():
 
 
 def test_an_orphan_of_another_config_may_not_write_a_table():
-    stamp.stamp({"format": 1, "name": "new", "settings": {}, "stamp": "1"})
+    stamp.stamp(stamp.Stamp("new", "1", {}))
     with pytest.raises(UserError, match="another config"):
-        stamp.require_current({"name": "old"})
+        stamp.require_shown("old")

@@ -1,4 +1,4 @@
-"""A tiny version of the whole study, and the audit on real data."""
+"""A tiny version of the whole study through Snakemake, against values worked out from its runs."""
 
 import zipfile
 from pathlib import Path
@@ -7,90 +7,216 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.stats
+import torch
 import yaml
-from conftest import TINY, Checkout, build
+from conftest import TINY, Checkout, build, finish, read, study_of, trainer_for
 from PIL import Image
 
-from forgetting import store, targets
-from forgetting.config import merge
+from forgetting import experiments
+from forgetting.analysis.recommendation import choosing_half
+from forgetting.config import paths
+from forgetting.config.presets import merge
+from forgetting.core import store
 
-SMALL = {"windows": 2, "phases": 2, "stability_runs": 4, "datasets": ["test.yaml", "other.yaml"]}
-STUDY = {"seeds": [1, 2], "study": SMALL, "noise": {"pixel_sigmas": [10]}}
+pytestmark = pytest.mark.xdist_group("study")
+STUDY = {
+    "seeds": [1, 2],
+    "noise": {"pixel_sigmas": [10]},
+    "study": {
+        "windows": 2,
+        "phases": 2,
+        "stability_runs": 4,
+        "datasets": ["test.yaml", "other.yaml"],
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    project = Checkout(tmp_path_factory.mktemp("study") / "project")
+    other = merge(TINY, {"max_train": 200, "removal": {"strategies": ["random"]}})
+    (project.folder / "other.yaml").write_text(yaml.safe_dump(other))
+    project.run("study", "results/pruning.html", **STUDY)
+    return project
+
+
+@pytest.fixture
+def study(whole, monkeypatch):
+    monkeypatch.chdir(whole.folder)
+    return study_of(**merge(TINY, STUDY))
 
 
 def table(name):
-    return pd.read_csv(f"results/tables/{name}.csv")
+    return pd.read_csv(paths.table(name))
 
 
-def test_the_whole_study(monkeypatch):
-    project = Checkout(Path("project").resolve())
-    monkeypatch.chdir(project.folder)
-    project.command(**STUDY)
-    Path("other.yaml").write_text(yaml.safe_dump(merge(TINY, {"max_train": 200})))
-    # One process makes the runs and figures; Snakemake must then agree, and report on them.
-    plan = build(merge(TINY, STUDY), *(f"figures/{name}.png" for name in targets.FIGURES))
-    runs = project.runs()
-    project.run("study", "results/pruning.html", **STUDY)
-    assert project.runs() == runs
-    assert all(Image.open(targets.figure(name)).width > 800 for name in targets.FIGURES)
-    project.run("study", "--report", "report.zip", **STUDY)
+def close(values):
+    return pytest.approx(values, rel=1e-5)  # tables have six digits
+
+
+def counts(runs):
+    """Forgetting counts, as (runs, examples)."""
+    correct = np.stack([read(run)["correct"] for run in runs])
+    events = (correct[:, :-1] & ~correct[:, 1:]).sum(axis=1)
+    return events + correct.shape[1] * ~correct.any(axis=1)
+
+
+def runs_of(study, name, title):
+    sources = study.job(paths.table(name)).sources
+    return [job for job in sources if job.step == "train" and job.place.name == title]
+
+
+def accuracies(runs):
+    return np.array([read(run)["test_accuracy"] for run in runs])
+
+
+def test_every_figure_is_drawn_and_captioned(whole, study):
+    for name in experiments.with_figures():
+        pixels = np.asarray(Image.open(paths.figure(name)).convert("L"))
+        assert pixels.shape[1] > 800 and (pixels[100:] < 200).mean() > 0.005, name
+    whole.run("study", "--report", "report.zip", **STUDY)
     with zipfile.ZipFile("report.zip") as archive:
-        assert b"shuffled within each tensor" in archive.read("report/report.html")
+        assert b"shuffled within each" in archive.read("report/report.html")
 
-    correct = np.stack([store.read_pickle(run.path)["correct"] for run in plan.scoring])
-    events = (correct[:, :-1] & ~correct[:, 1:]).sum(axis=1) + 3 * ~correct.any(axis=1)
-    assert table("examples")["forgetting_count"].tolist() == events.sum(axis=0).tolist()
-    ranking = store.read_pickle(targets.SORTED)
-    assert ranking["forgetting counts"].tolist() == events.sum(axis=0)[ranking["indices"]].tolist()
-    assert ranking["forgetting counts"].tolist() == sorted(events.sum(axis=0))
-    assert table("forgetting_histogram")["percent"][0] == pytest.approx(
-        100 * (events == 0).mean(), 1e-5
+
+def test_counts_and_their_stability(study):
+    events = counts(study.plan.scoring)
+    total = events.sum(axis=0)
+    assert table("examples")["forgetting_count"].tolist() == total.tolist()
+    ranking = store.read_pickle(paths.SORTED)
+    assert (
+        ranking["forgetting counts"].tolist() == total[ranking["indices"]].tolist() == sorted(total)
     )
-    assert table("seed_stability")["pearson"][0] == pytest.approx(
-        scipy.stats.pearsonr(*events)[0], 1e-5
+    assert table("forgetting_histogram")["percent"][0] == close(100 * (events == 0).mean())
+    assert table("seed_stability")["pearson"][0] == close(scipy.stats.pearsonr(*events)[0])
+    wrong_at_first = sum(~read(run)["correct"][0] * 1 for run in study.plan.scoring)
+    assert table("epoch_stability")["spearman"][0] == close(
+        scipy.stats.spearmanr(wrong_at_first, total)[0]
     )
-    assert table("epoch_stability")["spearman"].iloc[-1] == 1
-    assert table("removal_window")["mean_count"].rank().tolist() == [1, 3, 2]
-    assert table("dataset_comparison")["dataset"].nunique() == 2
-    for name, key, damaged, clean in [
-        ("noisy_labels", "group", "flipped", "untouched"),
-        ("chance_forgetting", "group", "by chance", "real"),
+    gallery = table("example_gallery").query("group == 'most forgotten'")
+    labels = read(study.plan.scoring[0])["labels"]
+    highest = gallery.groupby("label", sort=False)["forgetting_count"].max()
+    assert highest.tolist() == [total[labels == c].max() for c in range(10)]
+
+
+def test_damaged_examples_are_learned_less(study):
+    for name, damaged, clean in [
+        ("noisy_labels", "flipped", "untouched"),
+        ("chance_forgetting", "by chance", "real"),
     ]:
-        never = table(name).query("events == 'never learned'").set_index(key)["percent"]
+        never = table(name).query("events == 'never learned'").set_index("group")["percent"]
         assert never[damaged] > never[clean]
-    never_forgotten = table("noisy_pixels").query("events == '0'")["percent"]
-    assert never_forgotten.nunique() == 2
-    first, second = (
-        set(store.read_pickle(run.subset.path)["ids"]) for run in plan.removal["random", 50]
-    )
+    (scores,) = study.job(paths.table("noisy_pixels")).sources[1:]
+    without_event = table("noisy_pixels").query("events == '0'").set_index("sigma")["percent"]
+    assert without_event[10] == close(100 * (counts(scores.sources) == 0).mean())
+
+
+def test_the_removal_curve_and_its_worst_classes(study, fashion):
+    labels, rows = fashion["y_test"][:200], table("removal_runs")
+    runs = [read(run) for seeds in study.plan.removal.values() for run in seeds]
+    worst = [min(100 * run["test_correct"][labels == c].mean() for c in range(10)) for run in runs]
+    assert rows["worst_class_accuracy"].tolist() == close(worst)
+    assert rows["accuracy"].tolist() == close([100 * run["test_correct"].mean() for run in runs])
+    means = [accuracies(seeds)[:, -1].mean() for seeds in study.plan.removal.values()]
+    assert table("removal_curve")["accuracy"].tolist() == close(means)
+    compared = table("dataset_comparison").query("part == 'removal'")
+    assert compared["dataset"].tolist() == ["test.yaml"] * 3 + ["other.yaml"] * 2
+    assert compared["accuracy"].tolist()[:3] == close(means)
+    first, second = (set(read(subset)["ids"]) for subset in study.plan.pruned("random", 50))
     assert first != second and set(pd.read_csv("results/subsets/random-50.csv")["id"]) == first
 
 
-def test_flipped_labels_are_found_and_corrected(fashion):
-    rng, truth = np.random.default_rng(0), fashion["y_train"][:3000]
-    wrong = rng.random(3000) < 0.2
-    np.savez(
-        "d.npz",
-        x=fashion["x_train"][:3000],
-        y=np.where(wrong, (truth + rng.integers(1, 10, 3000)) % 10, truth),
+def test_the_metric_best_takes_each_runs_best_epoch():
+    changes = {
+        "seeds": [1, 2],
+        "training": {"epochs": 6, "schedule": "constant"},
+        "removal": {"metric": "best"},
+    }
+    plan = build(merge(TINY, changes), "tables/removal_curve.csv")
+    by_epoch = [accuracies(seeds) for seeds in plan.removal.values()]
+    best = [values.max(axis=1).mean() for values in by_epoch]
+    assert table("removal_curve")["accuracy"].tolist() == close(best)
+    assert best != close([values[:, -1].mean() for values in by_epoch])
+
+
+def test_the_recommendation_reports_the_half_that_did_not_choose(study, fashion):
+    labels = fashion["y_test"][:200]
+    other = ~choosing_half(labels, 0)
+    right = {
+        name: 100 * np.mean([read(run)["test_correct"][other] for run in runs], axis=0)
+        for (name, _), runs in study.plan.removal.items()
+    }
+    rows = table("recommendation")
+    assert rows["strategy"].tolist() == ["least_forgotten", "random"]
+    assert rows["recommended"].tolist() == [True, False]
+    for row in rows.itertuples():
+        change = right[row.strategy] - right["none"]
+        assert row.loss == close(-change.mean()) and row.loss_bound > row.loss + 3
+        assert row.worst_class_change == close(
+            min(change[labels[other] == c].mean() for c in range(10))
+        )
+        # 100 examples cannot rule out a loss of one point.
+        assert (row.percent, row.assessed_percent) == (0, 50) and row.verdict != "safe"
+
+
+def test_removal_windows_hold_the_two_ends_of_the_ranking(study):
+    per_run = np.sort(counts(study.plan.scoring).mean(axis=0))
+    assert table("removal_window")["mean_count"][:2].tolist() == close(
+        [per_run[:30].mean(), per_run[-30:].mean()]
     )
-    build({"dataset": "d.npz", "seeds": [1]}, "tables/label_issues.csv")
-    assert table("label_issues")["suspicion"].is_monotonic_decreasing
-    issues = table("label_issues").sort_values("id")
-    flagged, suspicion = issues["flagged"].to_numpy(), issues["suspicion"].to_numpy()
-    assert (
-        scipy.stats.mannwhitneyu(suspicion[wrong], suspicion[~wrong])[0]
-        / (wrong.sum() * (~wrong).sum())
-        > 0.97
+
+
+def test_continual_learning_tracks_each_partition(study):
+    rows = table("continual_learning").query("first == 'never forgotten'")
+    total, at_the_end = counts(study.plan.scoring).sum(axis=0), []
+    for run in runs_of(study, "continual_learning", "linear-never_first"):
+        trainer = trainer_for(study, run)  # train it again, and classify apart from the loop
+        finish(trainer)
+        never, ever = np.split(read(run.inputs["subset"][0])["ids"], 2)
+        assert len(never) == 30 and not total[never].any() and total[ever].all()
+        batches = [next(trainer.source.in_order(ids, 30)) for ids in (never, ever)]
+        with torch.no_grad():
+            hits = [trainer.model.eval()(b.inputs).argmax(1) == b.labels for b in batches]
+        at_the_end.append([100 * right.float().mean().item() for right in hits])
+    last = rows.query("epoch == 6")
+    assert last["partition"].tolist() == ["never forgotten", "ever forgotten"]
+    assert last["accuracy"].tolist() == close(np.mean(at_the_end, axis=0))
+    phases = rows.query("partition == 'never forgotten'")["trained_on"].tolist()
+    assert phases == ["never forgotten"] * 3 + ["ever forgotten"] * 3
+
+
+def test_architecture_transfer_compares_two_models(study):
+    rows, sources = (
+        table("architecture_transfer"),
+        study.job(paths.table("architecture_transfer")).sources,
     )
-    assert 2 * (flagged & wrong).sum() / (flagged.sum() + wrong.sum()) > 0.8
-    assert (issues["suggested_label"] == truth)[flagged & wrong].mean() > 0.75
+    scores = [job for job in sources if job.step == "aggregate"]
+    assert [job.sources[0].spec.recipe.model for job in scores] == ["linear", "mlp"]
+    small, large = (counts(job.sources).sum(axis=0) for job in scores)
+    assert rows["spearman"][0] == close(scipy.stats.spearmanr(small, large)[0])
+    assert 0 < rows["spearman"][0] < 1
+    # Whichever way ties fall, the overlap lies between that of the sure and of the possible.
+    size = 300 * 70 // 100
+    edges = [np.sort(values)[size - 1] for values in (small, large)]
+    sure = ((small < edges[0]) & (large < edges[1])).sum()
+    possible = ((small <= edges[0]) & (large <= edges[1])).sum()
+    shared = rows.query("part == 'overlap' and percent == 70")["shared_percent"].item()
+    assert sure <= round(shared * size / 100) <= possible
+    pruning = rows.query("part == 'pruning'").set_index("strategy")["accuracy"]
+    runs = runs_of(study, "architecture_transfer", "mlp-least_forgotten-30")
+    for name, ranking, seeds in [("small", small, runs[:2]), ("large", large, runs[2:])]:
+        assert pruning[name] == close(accuracies(seeds)[:, -1].mean())
+        kept = read(seeds[0].inputs["subset"][0])["ids"]
+        assert np.sort(ranking[kept]).tolist() == np.sort(ranking)[90:].tolist()
 
 
 def test_the_study_on_vectors_with_one_seed_and_no_test_split():
     features = np.random.default_rng(0).normal(size=(120, 5))
     np.savez("d.npz", x=features, y=features[:, :3].argmax(axis=1))
     config = {"dataset": "d.npz", "seeds": [1], "training": {"epochs": 3}, "study": {"windows": 2}}
-    names = set(targets.FIGURES) - {"example_gallery"}
+    names = set(experiments.with_figures()) - {"example_gallery"}
     build(config, *(f"figures/{name}.png" for name in sorted(names)))
     assert {path.stem for path in Path("results/figures").iterdir()} == names
+    assert table("forgetting_histogram")["examples"].sum() == 120  # held-out examples too
+    assert len(table("flipped_labels")) == 24
+    assert table("removal_curve")["seeds"].tolist() == [1] * 13

@@ -8,32 +8,26 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from conftest import TINY, finish
+from conftest import TINY, finish, read, study_of, trainer_for
 from torchvision.transforms.v2 import functional as vision
 
-from forgetting import experiments, recipes, store
-from forgetting.config import merge, validate
+from forgetting.config import paths, recipes
+from forgetting.config.presets import merge
+from forgetting.config.specs import Corruption
+from forgetting.core import references
+from forgetting.core.errors import UserError
 from forgetting.data.corruption import corrupt_inputs, flip_labels
-from forgetting.errors import UserError
-from forgetting.plan import Plan
-from forgetting.specs import Corruption
-from forgetting.steps import make_specs
 from forgetting.training import checkpoint
 from forgetting.training.batches import Source, crop_and_flip, cut_out, moments
-from forgetting.training.job import set_up
 from forgetting.training.optimizer import Optimizer, learning_rate
+from forgetting.workflow.commands import make_here
 
 CPU = torch.device("cpu")
 RECIPE = recipes.MODELS["cnn"].recipe
 
 
-def plan_for(**changes):
-    return Plan(validate(merge(TINY, changes)))
-
-
-def trainer_for(plan, run):
-    make_specs(plan, *run.inputs)
-    return set_up(run, recipes.builder(run.recipe.model), CPU)[0]
+def tiny(**changes):
+    return study_of(**merge(TINY, changes))
 
 
 def test_crop_and_flip_match_torchvision():
@@ -118,13 +112,15 @@ def test_schedules():
 
 def test_ids_stay_right_through_shuffling_subsets_and_noise(fashion):
     """A network that cannot move gives each example the same loss as it gets on its own."""
-    plan = plan_for(training={"lr": 1e-30, "dropout": 0})
-    (run,) = plan.runs(record=True, noise={"label_percent": 30}, subset=plan.pruned("random", 40))
-    trainer = trainer_for(plan, run)
-    make_specs(plan, run)
-    result = store.read_pickle(run.path)
+    study = tiny(training={"lr": 1e-30, "dropout": 0})
+    (run,) = study.plan.runs(
+        "noisy", record=True, noise={"label_percent": 30}, subsets=study.plan.pruned("random", 40)
+    )
+    trainer = trainer_for(study, run)
+    make_here(study, [run])
+    result = read(run)
     ids, flipped, labels = result["ids"], result["flipped"], fashion["y_train"][:300].astype(int)
-    assert ids.tolist() == sorted(store.read_pickle(run.subset.path)["ids"]) and len(ids) == 180
+    assert ids.tolist() == sorted(read(run.inputs["subset"][0])["ids"]) and len(ids) == 180
     assert len(flipped["ids"]) == 90 and (flipped["old"] == labels[flipped["ids"]]).all()
     labels[flipped["ids"]] = flipped["new"]
     assert (result["labels"] == labels[ids]).all() and (result["presentations"] == 3).all()
@@ -158,57 +154,57 @@ def test_pixel_corruption(fashion):
 
 @pytest.mark.parametrize(("budget", "steps"), [("epochs", 3 * 3), ("steps", 3 * 10)])
 def test_budgets(budget, steps):
-    plan = plan_for(removal={"budget": budget})
-    trainer = trainer_for(plan, plan.retrained(plan.pruned("random", 70))[0])
+    study = tiny(removal={"budget": budget})
+    trainer = trainer_for(study, study.plan.retrained(study.plan.pruned("random", 70))[0])
     assert sum(1 for _ in trainer.steps()) == steps
 
 
 def _runs(kind):
     training = {"model": kind, "augment": True, "flip": True, "cutout": 6, "dropout": 0.3}
     if kind in ("cnn", "convnet"):
-        plan = plan_for(training=training | {"optimizer": "adam" if kind == "cnn" else "sgd"})
-        return plan, plan.scoring[0]
-    plan = plan_for()
+        study = tiny(training=training | {"optimizer": "adam" if kind == "cnn" else "sgd"})
+        return study, study.plan.scoring[0]
+    study = tiny()
     if kind == "chance":
-        return plan, experiments.chance_forgetting(plan)["chance"].runs[0]
-    return plan, experiments.continual_learning(plan)["runs"]["never"][0]
+        return study, study.plan.runs("chance", record=True, driver="chance")[0]
+    return study, study.job(paths.table("continual_learning")).sources[2]
 
 
 @pytest.mark.parametrize("kind", ["cnn", "convnet", "chance", "continual"])
 def test_a_resumed_run_equals_an_uninterrupted_one_bit_for_bit(kind):
-    plan, run = _runs(kind)
-    expected, path = finish(trainer := trainer_for(plan, run)), Path("checkpoint.pt")
+    study, run = _runs(kind)
+    expected, path = finish(trainer := trainer_for(study, run)), Path("checkpoint.pt")
     total = trainer.total_steps
     for stop in (2, total // 3, total):  # within an epoch, at the end of one, and at the very end
-        trainer = trainer_for(plan, run)
+        trainer = trainer_for(study, run)
         with pytest.raises(SystemExit):
             for _ in checkpoint.resumable_steps(trainer, path, "run", 1e9):
                 if trainer.position.step == stop - 1:
                     os.kill(os.getpid(), signal.SIGTERM)
-    trainer = trainer_for(plan, run)
+    trainer = trainer_for(study, run)
     assert list(checkpoint.resumable_steps(trainer, path, "run", 1e9)) == []
     np.testing.assert_equal(trainer.results(), expected)
 
 
 @pytest.mark.parametrize("fault", ["foreign", "truncated", "one bit"])
 def test_an_unsound_checkpoint_is_never_resumed(fault):
-    plan, path = plan_for(), Path("checkpoint.pt")
-    trainer = trainer_for(plan, plan.scoring[0])
+    study, path = tiny(), Path("checkpoint.pt")
+    trainer = trainer_for(study, study.plan.scoring[0])
     next(checkpoint.resumable_steps(trainer, path, "other" if fault == "foreign" else "run", 0))
     content = bytearray(path.read_bytes())
     content[len(content) // 2] ^= fault == "one bit"
     path.write_bytes(content[:500] if fault == "truncated" else content)
-    trainer = trainer_for(plan, plan.scoring[0])
+    trainer = trainer_for(study, study.plan.scoring[0])
     checkpoint.restore(path, "run", trainer)
     assert trainer.position.step == 0
 
 
 def test_a_finished_run_leaves_no_checkpoint_and_seeds_differ():
-    plan = plan_for(
+    study = tiny(
         checkpoint_seconds=1e-9, seeds=[1, 2], training={"precision": "bfloat16", "model": "cnn"}
     )
-    make_specs(plan, *plan.scoring)
-    first, second = (store.read_pickle(run.path) for run in plan.scoring)
+    make_here(study, study.plan.scoring)
+    first, second = (read(run) for run in study.plan.scoring)
     assert not list(Path("results").glob("checkpoints/**/*.pt"))
     assert first["loss"].dtype == np.float32 and (first["loss"] != second["loss"]).any()
 
@@ -227,16 +223,17 @@ def too_wide(num_classes):
 
 
 def test_the_users_own_network():
-    from forgetting import references
-
     Path("my_network.py").write_text(NETWORK)
-    plan = plan_for(training={"model": "my_network:Net", "lr": 0.01})
-    assert finish(trainer_for(plan, plan.scoring[0]))["test_accuracy"][-1] > 50
-    wrong = plan_for(training={"model": "my_network:too_wide"})
+    study = tiny(training={"model": "my_network:Net", "lr": 0.01})
+    assert finish(trainer_for(study, study.plan.scoring[0]))["test_accuracy"][-1] > 50
+    wrong = tiny(training={"model": "my_network:too_wide"})
     with pytest.raises(UserError, match=r"logits of shape \(batch, 10\)"):
-        make_specs(wrong, *wrong.scoring)
+        make_here(wrong, wrong.plan.scoring)
     Path("my_network.py").write_text(NETWORK.replace("1, 2, 5", "1, 3, 5"))
     references._find.cache_clear()
-    assert Plan(plan.settings).scoring[0].path != plan.scoring[0].path
+    assert (
+        tiny(training={"model": "my_network:Net", "lr": 0.01}).plan.scoring[0].path
+        != study.plan.scoring[0].path
+    )
     with pytest.raises(UserError, match="code changed while"):
-        make_specs(plan, *plan.scoring)
+        make_here(study, study.plan.scoring)

@@ -9,7 +9,7 @@ _PUBLIC = {
     "first_learned": "forgetting.analysis.statistics",
     "forgetting_count": "forgetting.analysis.statistics",
     "forgetting_events": "forgetting.analysis.statistics",
-    "load_run": "forgetting.recordings",
+    "load_run": "forgetting.data.recordings",
     "never_learned": "forgetting.analysis.statistics",
     "presentations_to_learn": "forgetting.analysis.statistics",
 }

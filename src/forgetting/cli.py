@@ -1,128 +1,42 @@
 """The `forgetting` command."""
 
 import argparse
-import importlib.util
 import os
-import shlex
 import sys
-from pathlib import Path
-from typing import Any
 
-import yaml
+from forgetting.core.errors import UserError
+from forgetting.workflow import arguments as given
 
-from forgetting import housekeeping, resources, stamp, targets
-from forgetting.config import BUNDLE, find_preset, merge, read_preset
-from forgetting.errors import UserError
-from forgetting.wiring import Wiring
+RUN_HELP = """\
+usage: forgetting run [TARGET ...] --cores N [OPTION ...]
 
-CLUSTER_EXTRA = "pip install 'forgetting[cluster]' (in a checkout: pip install '.[cluster]')"
+Make the targets in ./results, training only what is missing.
+
+targets:
+  results/report.html                  which labels are wrong
+  results/pruning.html                 how much can be dropped
+  results/subsets/auto-30.csv          what to keep after dropping 30%
+  results/figures/removal_curve.png    or any other figure or table
+  all, study                           the main figures (the default); every experiment
+
+options:
+  --cores N                    how many cores to use, or all
+  --config KEY=VALUE ...       settings, such as dataset=path/to/data or training.epochs=20
+  --configfile FILE_OR_PRESET  settings from a file, or a preset such as mnist or cifar10
+  --profile slurm              submit the runs to a cluster; or cluster-generic, or a folder
+  --dry-run                    show what would run
+
+Any other option goes to Snakemake: see `snakemake --help`."""
 COMMANDS = {
-    "run": "run Snakemake on the packaged workflow, in this folder; takes Snakemake's arguments",
+    "run": "make results in this folder, with a progress bar",
     "status": "show the runs done and to do, with an estimate of time and disk",
-    "clean": "list the runs that this config does not use; with --delete, delete them",
-    "adopt": "keep using runs that were made by earlier code",
+    "clean": "list the files that this config does not use; with --delete, delete them",
+    "adopt": "keep using runs that were made by other code",
     "steps": "print the commands that make the targets, for a machine without Snakemake",
 }
 
 
-def _packaged_profile(name: str) -> str:
-    profile = BUNDLE / "profiles" / name
-    if Path(name).exists() or not profile.is_dir():
-        return name
-    if name != "default" and not importlib.util.find_spec(
-        f"snakemake_executor_plugin_{name.replace('-', '_')}"
-    ):
-        raise UserError(f"The profile {name} needs an extra: {CLUSTER_EXTRA}")
-    return str(profile)
-
-
-def _nested(setting: str) -> str:
-    """training.epochs=3 as training={epochs: 3}, which is the only form that Snakemake takes."""
-    key, equals, value = setting.partition("=")
-    top, *inner = key.split(".") if equals else [key]
-    return top + equals + "".join(f"{{{name}: " for name in inner) + value + "}" * len(inner)
-
-
-def snakemake_arguments(given: list[str]) -> list[str]:
-    """Presets and profiles may be given by name, and targets may follow the config."""
-    arguments, late_targets, option = [], [], ""
-    for word in given:
-        if word.startswith("-"):
-            option, equals, word = word.partition("=") if word.startswith("--") else (word, "", "")
-            if not equals or option not in ("--profile", "--configfile", "--configfiles"):
-                arguments.append(option + equals + word)
-                continue
-            arguments.append(option)
-        is_target = word in targets.GROUPS or (
-            word.startswith("results/") and "=" not in word and not word.endswith(".yaml")
-        )
-        if option in ("--config", "-C", "--configfile", "--configfiles") and is_target:
-            late_targets.append(word)
-        elif option in ("--configfile", "--configfiles"):
-            arguments.append(str(find_preset(word)))
-        elif option == "--profile":
-            arguments.append(_packaged_profile(word))
-            option = ""
-        else:
-            arguments.append(_nested(word) if option in ("--config", "-C") else word)
-    return [*late_targets, *arguments, "--snakefile", str(BUNDLE / "Snakefile")]
-
-
-def _wiring(arguments: argparse.Namespace) -> Wiring:
-    config: dict[str, Any] = read_preset(str(BUNDLE / "config" / "config.yaml"))
-    for name in arguments.configfile:
-        config = merge(config, read_preset(name))
-    for setting in arguments.config:
-        key, equals, value = _nested(setting).partition("=")
-        if not equals:
-            raise UserError(f"--config takes KEY=VALUE, not {setting}. Put targets first.")
-        try:
-            config = merge(config, {key: yaml.load(value, yaml.BaseLoader)})
-        except yaml.YAMLError as error:
-            raise UserError(f"--config {setting}: {error}") from error
-    return Wiring(config, arguments.targets or ["all"])
-
-
-def _steps(wiring: Wiring) -> str:
-    def line(path: Path) -> str:
-        threads = (
-            resources.threads(wiring.specs[path], bool(wiring.gpus)) if path in wiring.specs else 1
-        )
-        return f"{wiring.command()()} {shlex.quote(str(path))} --threads {threads}"
-
-    return "\n".join(["set -e", *map(line, wiring.order())])
-
-
-def _answer(arguments: argparse.Namespace) -> str:
-    wiring = _wiring(arguments)
-    if arguments.command == "status":
-        return housekeeping.status(wiring)
-    if arguments.command == "steps":
-        return _steps(wiring)
-    if arguments.command == "adopt":
-        return f"Adopted {housekeeping.adopt(wiring)} runs that earlier code made."
-    files = housekeeping.unused(wiring)
-    summary = housekeeping.describe(files)
-    if not arguments.delete:
-        advice = "Runs of your other configs are among them. Add --delete to delete them."
-        return "\n".join(
-            [*map(str, files), f"Not used by this config: {summary}. {advice * bool(files)}"]
-        )
-    if any(Path(".snakemake/locks").glob("*")):
-        raise UserError(
-            "A workflow is running here, or was killed and needs --unlock. Nothing was deleted."
-        )
-    if not stamp.shows(wiring.settings):
-        raise UserError(
-            f"{stamp.SHOWN} is of another config, whose runs this would delete. Give that config's "
-            "--configfile and --config, or first build something with this one. Nothing was "
-            "deleted."
-        )
-    housekeeping.delete(files)
-    return f"Deleted {summary}."
-
-
-def main() -> None:
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="forgetting", description="Learn about a dataset by watching a network train on it."
     )
@@ -134,12 +48,36 @@ def main() -> None:
         command.add_argument("--config", nargs="+", default=[], metavar="KEY=VALUE")
         if name == "clean":
             command.add_argument("--delete", action="store_true")
+    return parser
+
+
+def _answer(arguments: argparse.Namespace) -> str:
+    # `run` does without these, which take a moment to load.
+    from forgetting.workflow import commands, housekeeping, status
+    from forgetting.workflow.study import Study
+
+    study = Study(given.config(arguments.configfile, arguments.config))
+    targets = arguments.targets or ["all"]
+    if arguments.command == "status":
+        return status.status(study, targets)
+    if arguments.command == "steps":
+        return commands.script(study, study.wanted(targets))
+    if arguments.command == "adopt":
+        return f"Adopted {housekeeping.adopt(study)} runs that other code made."
+    if arguments.delete:
+        return f"Deleted {housekeeping.delete_unused(study)}."
+    return housekeeping.listing(study)
+
+
+def main() -> None:
+    command, words = sys.argv[1:2], sys.argv[2:]
     try:
-        if sys.argv[1:2] == ["run"]:
-            os.execv(
-                sys.executable,
-                [sys.executable, "-P", "-m", "snakemake", *snakemake_arguments(sys.argv[2:])],
-            )
-        print(_answer(parser.parse_args()))
+        if command != ["run"]:
+            print(_answer(_parser().parse_args()))
+        elif {"-h", "--help"} & set(words):
+            print(RUN_HELP)
+        else:
+            python = [sys.executable, "-P", "-m", "snakemake"]
+            os.execv(sys.executable, [*python, *given.for_snakemake(words)])
     except UserError as error:
         sys.exit(str(error))

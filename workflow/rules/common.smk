@@ -1,21 +1,19 @@
-from forgetting.wiring import wire
+from forgetting.workflow.wiring import Wiring
 
-wiring = wire(config)
+# Knows each job's inputs, spec and resources, from the config and the job's wildcards.
+wiring = Wiring(config)
 
-# Makes the job's first output; see forgetting/steps.py.
-STEP = wiring.command(
-    in_conda="conda" in map(str, workflow.deployment_settings.deployment_method),
-    on_cluster=workflow.remote_exec,
-)
+STAMP = "results/.stamp"  # changes with the config, and so makes the files with fixed names stale
 ENVIRONMENT = "../../envs/forgetting.yaml"
 
 
 report: "../report/workflow.rst"
 
 
-onstart:
-    # Snakemake's default limit of 100 jobs a second is never reached, but it starts one more
-    # repeating timer after every job, and these soon keep a core busy.
-    limit = workflow.scheduling_settings.max_jobs_per_timespan
-    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
-        workflow.scheduler.job_rate_limiter = None
+# An expensive file has a key in its name: digests of its settings, its data and its methods.
+# Its output is marked update(), so Snakemake never deletes it, and its job leaves it alone.
+wildcard_constraints:
+    key=r"[0-9a-f]{8}-[0-9a-f]{8}-[0-9a-f]{8}",
+    dataset=r"\w+",
+    model=r"\w+",
+    seed=r"\d+",

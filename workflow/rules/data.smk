@@ -1,63 +1,57 @@
-DATA = "results/data/{data}/examples.pkl"
-WEIGHTS = "results/encoders/{weights}.pkl"
-VECTORS = "results/vectors/{vectors}/encoding.pkl"
-
-
 rule prepare:
     """Download or decode the data once, into arrays that every job memory-maps."""
     output:
-        examples=DATA,
-        inputs="results/data/{data}/inputs.npy",
+        "results/data/{dataset}-{key}/examples.pkl",
+        "results/data/{dataset}-{key}/inputs.npy",
     log:
-        "results/logs/prepare/{data}.log",
-    wildcard_constraints:
-        data=wiring.names(DATA),
+        "results/logs/prepare/{dataset}-{key}.log",
     localrule: True
     conda:
         ENVIRONMENT
     threads: 8
     params:
-        step=STEP,
+        job=wiring.launcher,
+        spec=wiring.spec,
     shell:
-        "{params.step} {output.examples} --threads {threads} --log {log}"
+        "{params.job} prepare {params.spec:q} --output {output} --threads {threads} --log {log}"
 
 
 rule download:
     """Fetch a pretrained encoder where there is a network."""
     output:
-        WEIGHTS,
+        "results/encoders/weights-{key}/weights.pkl",
     log:
-        "results/logs/download/{weights}.log",
-    wildcard_constraints:
-        weights=wiring.names(WEIGHTS),
+        "results/logs/download/{key}.log",
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        step=STEP,
+        job=wiring.launcher,
+        spec=wiring.spec,
     shell:
-        "{params.step} {output} --log {log}"
+        "{params.job} download {params.spec:q} --output {output} --log {log}"
 
 
 rule encode:
     """Turn each example into a vector with a frozen, pretrained encoder."""
     input:
-        wiring.inputs(VECTORS),
+        data=ancient(wiring.input("data")),
+        weights=ancient(wiring.input("weights")),
     output:
-        encoding=VECTORS,
-        inputs="results/vectors/{vectors}/inputs.npy",
+        update("results/vectors/{dataset}-{key}/encoding.pkl"),
+        update("results/vectors/{dataset}-{key}/inputs.npy"),
     log:
-        "results/logs/encode/{vectors}.log",
-    wildcard_constraints:
-        vectors=wiring.names(VECTORS),
+        "results/logs/encode/{dataset}-{key}.log",
     conda:
         ENVIRONMENT
-    threads: wiring.threads(VECTORS)
+    threads: wiring.threads
     resources:
         gpu=wiring.gpus,
-        mem_mb=wiring.mem_mb(VECTORS),
-        runtime=wiring.runtime(VECTORS),
+        mem_mb=wiring.mem_mb,
+        runtime=wiring.minutes,
     params:
-        step=STEP,
+        job=wiring.launcher,
+        spec=wiring.spec,
     shell:
-        "{params.step} {output.encoding} --threads {threads} --log {log}"
+        "{params.job} encode {params.spec:q} --data {input.data} --output {output} "
+        "--threads {threads} --log {log}"

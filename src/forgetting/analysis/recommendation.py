@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forgetting.randomness import stream
+from forgetting.core.randomness import stream
 
 CONFIDENCE = 0.95
 

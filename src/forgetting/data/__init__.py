@@ -1,1 +1,1 @@
-"""Sources of examples, turned into one Dataset."""
+"""Prepared examples, and where they come from."""

@@ -4,9 +4,9 @@ import tempfile
 
 import numpy as np
 
+from forgetting.config.specs import Corruption
+from forgetting.core.randomness import stream
 from forgetting.data.dataset import chunks
-from forgetting.randomness import stream
-from forgetting.specs import Corruption
 
 
 def _draw(ids: np.ndarray, percent: float, rng: np.random.Generator) -> np.ndarray:

@@ -3,13 +3,21 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from forgetting import store
-from forgetting.errors import UserError
-from forgetting.randomness import stream
-from forgetting.specs import Data, Holdout, Vectors
+from forgetting.config.specs import Holdout
+from forgetting.core import store
+from forgetting.core.errors import UserError
+from forgetting.core.randomness import stream
+
+
+class Prepared(NamedTuple):
+    """The two files of prepared data, or of its vectors."""
+
+    about: Path
+    inputs: Path
 
 
 @dataclass
@@ -37,7 +45,9 @@ class Examples:
 
 def stratified_holdout(labels: np.ndarray, groups: np.ndarray, holdout: Holdout) -> np.ndarray:
     """Whether each example is held out. A group stays together, and each class keeps examples."""
-    _, first, group, sizes = np.unique(groups, True, True, True)
+    _, first, group, sizes = np.unique(
+        groups, return_index=True, return_inverse=True, return_counts=True
+    )
     mixed = np.bincount(group, labels != labels[first][group]) > 0
     room = np.floor(np.bincount(labels) * holdout.percent / 100 + 0.5 - 1e-9)
     held = np.zeros(len(first), bool)
@@ -55,9 +65,9 @@ def chunks(count: int, row_size: int, values: int = 1 << 20) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, count, step))
 
 
-def write_inputs(spec: Data | Vectors, count: int, blocks: Iterable[np.ndarray]) -> None:
+def write_inputs(files: Prepared, count: int, blocks: Iterable[np.ndarray]) -> None:
     """A block at a time, so that the whole never has to fit in memory."""
-    with store.atomic(spec.outputs[1]) as file:
+    with store.atomic(files.inputs) as file:
         for block in blocks:
             if not file.tell():
                 shape = (count, *block.shape[1:])
@@ -66,19 +76,18 @@ def write_inputs(spec: Data | Vectors, count: int, blocks: Iterable[np.ndarray])
             file.write(block.tobytes())
 
 
-def load_inputs(spec: Data | Vectors) -> np.ndarray:
+def load_inputs(files: Prepared) -> np.ndarray:
     """Images as (count, height, width, channels), or vectors as (count, features)."""
-    path: Path = spec.outputs[1]
     try:
-        return np.load(path, mmap_mode="r")
+        return np.load(files.inputs, mmap_mode="r")
     except (OSError, ValueError, EOFError) as error:
-        raise UserError(f"Cannot read {path}: {error}. {store.REMAKE}") from error
+        raise UserError(f"Cannot read {files.inputs}: {error}. {store.REMAKE}") from error
 
 
-def save_examples(spec: Data, examples: Examples) -> None:
-    store.save(spec.path, vars(examples))
+def save_examples(files: Prepared, examples: Examples) -> None:
+    store.save(files.about, vars(examples))
 
 
-def load_examples(spec: Data) -> Examples:
-    content = store.read_pickle(spec.path)
+def load_examples(files: Prepared) -> Examples:
+    content = store.read_pickle(files.about)
     return Examples(**{key: value for key, value in content.items() if key != "format"})

@@ -1,1 +1,1 @@
-"""One file per architecture; forgetting.recipes registers them."""
+"""One file per architecture; config/recipes.py registers them."""

@@ -9,8 +9,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from forgetting.config.recipes import Recipe
 from forgetting.data.dataset import chunks
-from forgetting.recipes import Recipe
 
 
 class Batch(NamedTuple):

@@ -12,10 +12,11 @@ from types import ModuleType
 
 import torch
 
-from forgetting import store
+from forgetting.core import store
 from forgetting.training.loop import Position, Trainer
 
 log = logging.getLogger(__name__)
+FORMAT = 2
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 MAX_OVERHEAD = 0.05  # slow saves are spaced out to take at most this share of the time
 
@@ -27,6 +28,7 @@ def _generator(device: torch.device) -> ModuleType:
 def save(path: Path, identity: str, trainer: Trainer) -> None:
     device = trainer.source.device
     state = {
+        "format": FORMAT,
         "identity": identity,
         "position": asdict(trainer.position),
         "tensors": [tensor.detach() for tensor in trainer.tensors()],
@@ -50,7 +52,8 @@ def restore(path: Path, identity: str, trainer: Trainer) -> None:
             if archive.testzip():
                 raise ValueError("a checksum does not match")
         state = torch.load(path, map_location="cpu", weights_only=True)
-        if state["identity"] != identity:
+        # Format 1 has no such key, and its identity is the name that the run had then.
+        if "format" in state and state["identity"] != identity:
             raise ValueError("it belongs to another run")
     except Exception as error:
         log.warning("Ignoring the checkpoint %s (%s); this run starts again.", path, error)

@@ -14,7 +14,7 @@ from pathlib import Path
 import torch
 from filelock import FileLock, Timeout
 
-from forgetting.errors import UserError
+from forgetting.core.errors import UserError
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +48,13 @@ def reuse_freed_memory() -> None:
         ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
 
 
+def _was_given_a_gpu() -> bool:
+    """By a scheduler. Such a job must not fall back to the CPU, and hold the card for days."""
+    scheduled = any(map(os.environ.get, ("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "SGE_TASK_ID")))
+    cards = os.environ.get("CUDA_VISIBLE_DEVICES") or os.environ.get("SGE_HGR_gpu", "")  # noqa: SIM112
+    return scheduled and cards not in ("", "-1", "NoDevFiles")
+
+
 @contextlib.contextmanager
 def claim(wanted: str, jobs_per_gpu: int, threads: int) -> Iterator[torch.device]:
     """The device for this job. One that is asked for by name and cannot be used is an error."""
@@ -58,6 +65,8 @@ def claim(wanted: str, jobs_per_gpu: int, threads: int) -> Iterator[torch.device
         "mps": torch.mps.is_available,
         "cpu": lambda: True,
     }
+    if wanted == "auto" and _was_given_a_gpu():
+        wanted = "cuda"
     if wanted == "auto":
         wanted = next(name for name, is_available in available.items() if is_available())
     elif not available[wanted]():

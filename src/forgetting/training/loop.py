@@ -10,9 +10,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from forgetting.errors import UserError
-from forgetting.randomness import stream
-from forgetting.recipes import Recipe
+from forgetting.config.recipes import Recipe
+from forgetting.core.errors import UserError
+from forgetting.core.randomness import stream
 from forgetting.training.batches import Batch, Source
 from forgetting.training.optimizer import Optimizer, learning_rate
 from forgetting.training.recorder import Recorder

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.optim.adam import adam
 from torch.optim.sgd import sgd
 
-from forgetting.recipes import Recipe
+from forgetting.config.recipes import Recipe
 
 WARM_UP = 0.2
 STEP_DOWNS = (0.3, 0.6, 0.8)  # epochs 60, 120 and 160 of 200

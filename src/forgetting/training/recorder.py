@@ -9,8 +9,8 @@ import torch
 from filelock import FileLock
 from torch import Tensor
 
-from forgetting import store
 from forgetting.analysis.history import assemble
+from forgetting.core import store
 
 WAITING_LOGITS = 1 << 17  # reducing many small batches at once makes recording nearly free
 

@@ -1,0 +1,109 @@
+"""The models, their default recipes, and what they cost."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+from forgetting.core.errors import UserError
+
+
+@dataclass(frozen=True)
+class Recipe:
+    model: str
+    epochs: int
+    batch_size: int
+    lr: float
+    schedule: str
+    optimizer: str = "sgd"
+    momentum: float = 0.9
+    nesterov: bool = True
+    weight_decay: float = 5e-4
+    crop: int = 0
+    flip: bool = False
+    cutout: int = 0
+    dropout: float = 0.0
+    precision: str = "float32"
+
+
+@dataclass(frozen=True)
+class Model:
+    builder: str
+    recipe: Recipe
+    cost: float  # seconds on one core to train on a million input positions (pixels or features)
+    images_only: bool = True
+
+
+_DENSE = Recipe("mlp", 10, 128, 0.05, "one_cycle", nesterov=False, dropout=0.2)
+_PAPER = Recipe("resnet18", 200, 128, 0.1, "step", crop=4)
+
+MODELS = {
+    "linear": Model("forgetting.models.mlp:linear", _DENSE, 0.004, images_only=False),
+    "mlp": Model("forgetting.models.mlp:mlp", _DENSE, 0.015, images_only=False),
+    "cnn": Model("forgetting.models.cnn:cnn", Recipe("cnn", 12, 64, 0.05, "one_cycle"), 0.028),
+    "convnet": Model(
+        "forgetting.models.convnet:convnet",
+        Recipe("convnet", 12, 128, 0.2, "one_cycle", crop=2),
+        0.3,
+    ),
+    "resnet18": Model("forgetting.models.resnet:resnet18", _PAPER, 16),
+    "wrn28_10": Model(
+        "forgetting.models.wide_resnet:wrn28_10",
+        replace(
+            _PAPER, optimizer="adam", lr=1e-3, schedule="constant", weight_decay=0, dropout=0.3
+        ),
+        150,
+    ),
+}
+ADAM_LR = 1e-3
+MIN_STEPS = 500  # small datasets get more epochs, up to MAX_EPOCHS, to reach this many updates
+MAX_EPOCHS = 60
+
+
+def builder(model: str) -> str:
+    return MODELS[model].builder if model in MODELS else model
+
+
+def cost(model: str) -> float:
+    return MODELS.get(model, MODELS["resnet18"]).cost
+
+
+def auto_model(shape: tuple[int, ...]) -> str:
+    if len(shape) == 1:
+        return "mlp"
+    height, width, channels = shape
+    return (
+        "cnn"
+        if channels == 1 and 16 <= min(height, width) <= max(height, width) <= 32
+        else "convnet"
+    )
+
+
+def complete(chosen: dict[str, Any], shape: tuple[int, ...], size: int, mirrored: bool) -> Recipe:
+    """Fill in what is not `chosen`. `mirrored` says that a flip keeps this data's labels right."""
+    chosen, is_image = dict(chosen), len(shape) == 3
+    if chosen.get("model", "auto") == "auto":
+        chosen["model"] = auto_model(shape)
+    name = chosen["model"]
+    # A user's network may lack batch norm, so it gets the gentler recipe.
+    model = MODELS.get(name, MODELS["cnn" if is_image else "mlp"])
+    default = model.recipe
+    if model.images_only and not is_image:
+        raise UserError(f"training.model: {name} needs images, and this data is vectors. Use mlp.")
+
+    augment = chosen.pop("augment", default.crop > 0)
+    batches = math.ceil(size / chosen.get("batch_size", default.batch_size))
+    default = replace(
+        default,
+        epochs=max(default.epochs, min(MAX_EPOCHS, MIN_STEPS // batches)),
+        lr=ADAM_LR if chosen.get("optimizer", default.optimizer) == "adam" else default.lr,
+        crop=(default.crop or 2) if augment else 0,
+        flip=augment and mirrored,
+    )
+    if default.optimizer == "adam" and chosen.get("optimizer") == "sgd":
+        default = replace(default, lr=_PAPER.lr)
+    recipe = replace(default, **chosen)
+    if not is_image and (recipe.crop or recipe.flip or recipe.cutout):
+        raise UserError("training: augment, crop, flip and cutout need images, not vectors.")
+    if recipe.optimizer == "adam" or not recipe.momentum:
+        recipe = replace(recipe, momentum=0.0, nesterov=False)
+    return replace(recipe, weight_decay=float(recipe.weight_decay))

@@ -1,0 +1,217 @@
+"""Typed, validated settings and their defaults."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from forgetting.config import catalog
+from forgetting.config.recipes import MODELS
+from forgetting.core.errors import UserError, unknown
+
+REFERENCE = r"[A-Za-z_][\w.]*:[A-Za-z_]\w*"
+# These say where and how jobs run, and change no result.
+RUNTIME_KEYS = {"data_root", "device", "jobs_per_gpu", "checkpoint_seconds"}
+
+
+def _not_a_switch(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"needs a number, not {str(value).lower()}")
+    return value
+
+
+def _not_a_fraction(percent: float) -> float:
+    if 0 < percent < 1:
+        raise ValueError(
+            f"needs a percentage of at least 1; for {percent:.0%}, write {100 * percent:g}"
+        )
+    return percent
+
+
+def _as_list(value: Any) -> Any:
+    if isinstance(value, str):
+        return [item.strip() for item in value.split(",")]
+    return [value] if isinstance(value, int | float) else value
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    for value in values:
+        if values.count(value) > 1:
+            raise ValueError(f"{value} is repeated")
+    return values
+
+
+Number = BeforeValidator(_not_a_switch)
+Listed = BeforeValidator(_as_list), AfterValidator(_distinct)
+Count = Annotated[int, Field(ge=1), Number]
+Pixels = Annotated[int, Field(ge=0), Number]
+Seed = Annotated[int, Field(ge=0, lt=2**32), Number]
+Percent = Annotated[float, Field(gt=0, lt=100), Number, AfterValidator(_not_a_fraction)]
+Positive = Annotated[float, Field(gt=0), Number]
+Share = Annotated[float, Field(ge=0, lt=1), Number]
+Percentages = Annotated[
+    list[Annotated[float, Field(ge=0, lt=100), Number, AfterValidator(_not_a_fraction)]], *Listed
+]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            raise ValueError(
+                f"needs keys and values, as in {{{next(iter(cls.model_fields))}: ...}}"
+            )
+        for key in given:
+            if ":" in str(key):
+                raise ValueError(f"'{key}' needs a space after the colon")
+            if key not in cls.model_fields:
+                raise ValueError(unknown("key", str(key), _keys_below(cls), cls.model_fields))
+        return {key: value for key, value in given.items() if value not in (None, "null", "")}
+
+
+def _keys_below(section: type[Section]) -> list[str]:
+    """A section's keys, then its subsections', for the hint after a misplaced key."""
+    keys = list(section.model_fields)
+    for name, field in section.model_fields.items():
+        if isinstance(field.default, Section) and section is Settings:
+            keys += [f"{name}.{key}" for key in type(field.default).model_fields]
+    return keys
+
+
+class Training(Section):
+    """What is unset comes from the model's default recipe."""
+
+    model: str | None = None
+    epochs: Count | None = None
+    batch_size: Count | None = None
+    optimizer: Literal["sgd", "adam"] | None = None
+    lr: Positive | None = None
+    momentum: Share | None = None
+    nesterov: bool | None = None
+    weight_decay: Annotated[float, Field(ge=0), Number] | None = None
+    schedule: Literal["constant", "step", "one_cycle"] | None = None
+    augment: bool | None = None
+    crop: Pixels | None = None
+    flip: bool | None = None
+    cutout: Pixels | None = None
+    dropout: Share | None = None
+    precision: Literal["float32", "bfloat16"] | None = None
+
+    @field_validator("model")
+    @classmethod
+    def _known_model(cls, name: str) -> str:
+        if name not in ("auto", *MODELS) and not re.fullmatch(REFERENCE, name):
+            raise ValueError(unknown("model", name, ["auto", *MODELS, "module:function"]))
+        return name
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        return self.model_dump(exclude_none=True)
+
+
+class Removal(Section):
+    percentages: Annotated[Percentages, Field(min_length=1)] = [20.0, 40.0, 60.0, 80.0]
+    strategies: Annotated[list[str], *Listed, Field(min_length=1)] = [
+        "least_forgotten",
+        "random",
+        "auto",
+    ]
+    budget: Literal["epochs", "steps"] = "epochs"
+    metric: Literal["last", "best"] = "last"
+    tolerance: Positive = 1.0
+    training: Training = Training()
+
+
+class Noise(Section):
+    label_percent: Percent = 20.0
+    pixel_sigmas: Annotated[list[Positive], *Listed] = [0.5, 1.0, 2.0, 10.0]
+    pixel_percent: Annotated[float, Field(gt=0, le=100), Number] = 100.0
+
+
+class Study(Section):
+    gallery_size: Count = 5
+    stability_runs: Annotated[int, Field(ge=2), Number] | None = None
+    window_percent: Percent = 10.0
+    windows: Annotated[int, Field(ge=2), Number] = 10
+    partition_percent: Annotated[float, Field(gt=0, le=50), Number] = 10.0
+    phases: Annotated[int, Field(ge=2), Number] = 4
+    phase_epochs: Count | None = None
+    small: Training = Training()
+    large: Training = Training()
+    transfer_percentages: Percentages = [30.0]
+    datasets: Annotated[list[str], *Listed] = []
+
+
+class Columns(Section):
+    """Names of a table's columns, where they cannot be guessed."""
+
+    label: str | None = None
+    path: str | None = None
+    text: str | None = None
+    name: str | None = None
+    ignore: Annotated[list[str], *Listed] = []
+
+
+class Settings(Section):
+    dataset: str = "fashion_sample"
+    data_root: str = "data"
+    columns: Columns = Columns()
+    image_size: Annotated[int, Field(ge=8, le=512), Number] | None = None
+    max_train: Annotated[int, Field(ge=10), Number] | None = None
+    max_test: Annotated[int, Field(ge=10), Number] | None = None
+    holdout_percent: Annotated[float, Field(gt=0, le=50), Number] = 20.0
+    encoder: str | None = None
+    runs: Annotated[list[str], *Listed] = []
+    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    jobs_per_gpu: Count = 1
+    checkpoint_seconds: Positive = 30.0
+    data_seed: Seed = 0
+    seeds: Annotated[list[Seed], *Listed, Field(min_length=1)] = [1, 2, 3]
+    scores: dict[str, str] = {}
+    training: Training = Training()
+    removal: Removal = Removal()
+    noise: Noise = Noise()
+    study: Study = Study()
+
+    @model_validator(mode="after")
+    def _known_scores(self) -> Self:
+        taken = {*catalog.COLUMNS, *catalog.AUDIT_COLUMNS, *catalog.NAMED, "id", "name", "label"}
+        for name, reference in self.scores.items():
+            if name in taken or not re.fullmatch(r"[a-z][a-z0-9_]*", name):
+                raise ValueError(f"scores: '{name}' is taken, or is not in lower_case")
+            if not re.fullmatch(REFERENCE, reference):
+                raise ValueError(f"scores.{name}: needs module:function, not '{reference}'")
+        for name in self.removal.strategies:
+            try:
+                catalog.strategy(name, self.scores)
+            except UserError as error:
+                raise ValueError(f"removal.strategies: {error}") from error
+        return self
+
+
+def validate(config: dict[str, Any]) -> Settings:
+    try:
+        return Settings.model_validate(config)
+    except ValidationError as error:
+        problems = []
+        for problem in error.errors():
+            place = ".".join(part for part in problem["loc"] if isinstance(part, str))
+            message = problem["msg"].removeprefix("Value error, ")
+            if problem["type"] == "too_short":
+                message = "must not be empty"
+            elif problem["type"] != "value_error":
+                message = f"{message.removeprefix('Input ')}, not {problem['input']}"
+            problems.append(f"{place}: {message}" if place else message)
+        raise UserError("Bad config: " + "\n  and ".join(problems)) from None

@@ -1,0 +1,104 @@
+"""What each step is told to do. A spec holds nothing about the files that its job reads.
+
+A field goes into the name of the job's files unless it is UNNAMED or has its default. So give a
+new field the default that describes the files made without it.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from forgetting.config.catalog import Strategy
+from forgetting.config.recipes import Recipe
+
+UNNAMED = {"named": False}
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What planning needs to know of a source before it is prepared."""
+
+    kind: str  # image, vector, text or audio
+    shape: tuple[int, ...]  # as prepared: (height, width, channels), (features,) or (0,)
+    num_train: int
+    num_test: int
+    content: str = ""  # a digest that stays when the dataset's own file or folder is renamed
+    files: str = ""  # one that includes the file's name
+    mirrored: bool = False  # a left-right flip keeps labels right
+    side: int = 0  # the usual shorter side of the image files, before they are resized
+    photos: bool = False
+    white: float = 255  # the value of white in images deeper than 8 bits
+
+
+@dataclass(frozen=True)
+class Data:
+    source: str = field(metadata=UNNAMED)  # a built-in set, or the user's path
+    survey: Survey = field(metadata=UNNAMED)
+    options: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Weights:
+    encoder: str = field(metadata=UNNAMED)
+    revision: str = field(metadata=UNNAMED)
+
+
+@dataclass(frozen=True)
+class Vectors:
+    data: Data = field(metadata=UNNAMED)
+    weights: Weights = field(metadata=UNNAMED)
+
+
+@dataclass(frozen=True)
+class Holdout:
+    percent: float
+    seed: int
+
+
+@dataclass(frozen=True)
+class Corruption:
+    seed: int
+    permute: bool = False
+    label_percent: float = 0.0
+    pixel_sigma: float = 0.0
+    pixel_percent: float = 0.0
+
+
+@dataclass(frozen=True)
+class Run:
+    seed: int = field(metadata=UNNAMED)
+    recipe: Recipe
+    holdout: Holdout | None = None  # None: train on the whole training set as it was given
+    corruption: Corruption | None = None
+    full_steps: bool = False  # as many updates as on the full data, however small the subset
+    record: bool = False
+    driver: str = "plain"  # or chance, or continual
+    phases: int = 0
+
+
+@dataclass(frozen=True)
+class Scores:
+    columns: tuple[str, ...]
+    seeds: tuple[int, ...] = ()  # none for runs that the user recorded
+    own: dict[str, str] | None = None  # those of the columns that are the user's: module:function
+
+
+@dataclass(frozen=True)
+class Subset:
+    """Each seed breaks ties and draws in its own way."""
+
+    seed: int = field(metadata=UNNAMED)
+    draw: str  # prune, without_window or partitions
+    arguments: dict[str, Any]
+    strategy: Strategy | None = None
+    holdout: Holdout | None = None
+
+
+@dataclass(frozen=True)
+class Machine:
+    """Where and how a job runs. None of it changes a result."""
+
+    data_root: str = "data"
+    device: str = "auto"
+    jobs_per_gpu: int = 1
+    checkpoint_seconds: float = 30.0
+    threads: int = 1

@@ -1,0 +1,61 @@
+"""Short digests of values and of files."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from forgetting.core import store
+
+Item = TypeVar("Item")
+CACHE = Path(".snakemake/forgetting")
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:10]
+
+
+def read_cache(name: str) -> dict[str, Any]:
+    try:
+        return json.loads((CACHE / f"{name}.json").read_bytes())
+    except (OSError, ValueError):
+        return {}
+
+
+def write_cache(name: str, content: dict[str, Any]) -> None:
+    store.write_text(CACHE / f"{name}.json", json.dumps(content))
+
+
+def with_progress(items: Sequence[Item], what: str) -> Iterable[Item]:
+    """Shows a bar if there are many items and they take more than a moment."""
+    if len(items) < 1000:
+        return items
+    from tqdm import tqdm
+
+    return tqdm(items, what, unit=" files", delay=3, mininterval=1, leave=False)
+
+
+def file_digests(base: Path, names: Sequence[str]) -> dict[str, str]:
+    """Of each file's content. A file is read again only if its size or times changed."""
+    cache = f"files-{digest(str(base.resolve()))}"
+    known, contents, changed = read_cache(cache), {}, False
+    for name in with_progress(names, "Checking"):
+        try:
+            status = (base / name).stat()
+            signature = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+            if name not in known or known[name][0] != signature:
+                with (base / name).open("rb") as file:
+                    known[name] = signature, hashlib.file_digest(file, "sha256").hexdigest()[:16]
+                changed = True
+            contents[name] = known[name][1]
+        except OSError:
+            contents[name] = "unreadable"  # preparing the data reports it, with all the others
+    if changed:
+        write_cache(cache, known)
+    return contents
+
+
+def files_digest(base: Path, names: Sequence[str]) -> str:
+    """Of the files' names and content."""
+    return digest(file_digests(base, names))

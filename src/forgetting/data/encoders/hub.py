@@ -1,0 +1,97 @@
+"""Which pretrained encoder a config uses, and which revision of it."""
+
+import importlib.util
+import sys
+from pathlib import Path
+from typing import Any
+
+from forgetting.config.specs import Weights
+from forgetting.core import store
+from forgetting.core.digests import files_digest
+from forgetting.core.errors import UserError
+from forgetting.data.sources.folders import walk
+
+DEFAULTS = {
+    "text": "sentence-transformers/all-MiniLM-L6-v2",
+    "audio": "facebook/wav2vec2-base-960h",
+    "image": "facebook/dinov2-small",
+}
+INSTALL = "pip install 'forgetting[encoders]' (in a checkout: pip install '.[encoders]')"
+_FOR_PIXELS = ("augment", "crop", "flip", "cutout")
+
+
+def _revision(encoder: str) -> str:
+    """A model that is in the local cache stays at that revision, and needs no network."""
+    if Path(encoder).is_dir():
+        return files_digest(Path(encoder), walk(Path(encoder)))
+    import huggingface_hub
+
+    try:
+        cached = huggingface_hub.try_to_load_from_cache(encoder, "config.json")
+        config = (
+            cached
+            if isinstance(cached, str)
+            else huggingface_hub.hf_hub_download(encoder, "config.json")
+        )
+    except Exception as error:  # a bad name, a private model, or no network
+        raise UserError(
+            f"The encoder {encoder} is no folder here, and cannot be fetched from Hugging Face "
+            f"({type(error).__name__}). Check the name, or download the model and give its folder "
+            "as `encoder`. For images, encoder=none trains from scratch."
+        ) from error
+    return Path(config).parent.name
+
+
+def download(spec: Weights, output: Path) -> None:
+    """Fetch what loading the model will ask for, here where there is a network."""
+    if not Path(spec.encoder).is_dir():
+        import huggingface_hub
+
+        def fetch(*patterns: str) -> Path:
+            # Folders below hold exports for other libraries.
+            options: dict = {"revision": spec.revision, "ignore_patterns": "*/*"}
+            return Path(
+                huggingface_hub.snapshot_download(
+                    spec.encoder, allow_patterns=list(patterns), **options
+                )
+            )
+
+        try:
+            folder = fetch("*.json", "*.txt", "*.model", "model*.safetensors")
+            if not any(folder.glob("*.safetensors")):
+                fetch("pytorch_model*.bin")
+        except Exception as error:  # the network and the disk each fail in their own way
+            raise UserError(f"Cannot download the encoder {spec.encoder}: {error}") from error
+    store.save(output, {"encoder": spec.encoder, "revision": spec.revision})
+
+
+def choose(
+    encoder: str | None, kind: str, photos: bool, training: dict[str, Any]
+) -> Weights | None:
+    installed = all(map(importlib.util.find_spec, ("transformers", "soundfile")))
+    if encoder is None:
+        wants_pixels = training.get("model", "auto") != "auto" or any(
+            map(training.get, _FOR_PIXELS)
+        )
+        if kind == "vector" or (kind == "image" and (wants_pixels or not photos)):
+            return None
+        if kind == "image" and not installed:
+            print(
+                "Training on these photos from scratch. A pretrained encoder does far better: "
+                f"{INSTALL}",
+                file=sys.stderr,
+            )
+            return None
+        encoder = DEFAULTS[kind]
+    if encoder.lower() == "none":
+        if kind in ("text", "audio"):
+            raise UserError(
+                f"Bad config: {kind} needs an encoder; leave `encoder` unset for the default."
+            )
+        return None
+    if kind == "vector":
+        raise UserError("Bad config: numeric features need no encoder; leave `encoder` unset.")
+    if not installed:
+        raise UserError(f"Encoding {kind} needs an extra: {INSTALL}")
+    encoder = str(Path(encoder).expanduser())
+    return Weights(encoder, _revision(encoder))

@@ -1,0 +1,1 @@
+"""Built-in datasets, and the readers of users' own files."""

@@ -1,0 +1,98 @@
+"""`.npz` files, as Keras and MedMNIST save them."""
+
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from forgetting.core.errors import UserError
+from forgetting.data.dataset import chunks
+from forgetting.data.sources.listing import (
+    TEST_NAMES,
+    TRAIN_NAMES,
+    Listing,
+    Part,
+    check_size,
+    choose_splits,
+)
+
+MAX_BYTES = 8 * 10**9  # unpacked; an array in an archive has to be read whole
+_INPUTS = ("x", "images", "inputs", "features", "data")
+_LABELS = ("y", "labels", "targets", "target")
+
+
+def _key(keys: dict[str, str], words: tuple[str, ...], split: str) -> str | None:
+    spellings = (s.strip("_") for word in words for s in (f"{word}_{split}", f"{split}_{word}"))
+    return next((keys[spelling] for spelling in spellings if spelling in keys), None)
+
+
+def _inputs(array: np.ndarray, key: str) -> np.ndarray:
+    if array.dtype.kind not in "buif" or array.ndim not in (2, 3, 4) or not array.size:
+        raise UserError(
+            f"{key} must hold numeric vectors or images, not {array.dtype} {array.shape}."
+        )
+    if array.ndim == 3:
+        array = array[..., None]
+    elif array.ndim == 4 and array.shape[1] <= 4 < array.shape[3]:
+        array = array.transpose(0, 2, 3, 1)
+    return (
+        array
+        if array.dtype == np.uint8 and array.ndim == 4
+        else array.astype(np.float32, copy=False)
+    )
+
+
+def _labels(array: np.ndarray, key: str) -> list[str]:
+    if array.ndim == 2 and array.shape[1] > 1:
+        if not (np.isin(array, (0, 1)).all() and (array.sum(axis=1) == 1).all()):
+            raise UserError(f"{key} must give each example one class; it has shape {array.shape}.")
+        array = array.argmax(axis=1)
+    return array.reshape(-1).astype(str).tolist()
+
+
+def list_arrays(path: Path) -> Listing:
+    listing = Listing("", path.parent, [])
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+                raise UserError(
+                    f"{path} unpacks to more than {MAX_BYTES // 10**9} GB, which is the limit. "
+                    "Class folders have none."
+                )
+        with np.load(path) as arrays:
+            keys = {key.lower(): key for key in arrays}
+            pairs = {
+                s: (_key(keys, _INPUTS, s), _key(keys, _LABELS, s))
+                for s in ("", *TRAIN_NAMES, *TEST_NAMES)
+            }
+            found = {split or "train": pair for split, pair in pairs.items() if any(pair)}
+            if not all(map(all, found.values())) or not set(found) & set(TRAIN_NAMES):
+                raise UserError(
+                    f"{path} holds {', '.join(arrays)}. It needs x_train and y_train, train_images "
+                    "and train_labels, or x and y; and the same for a test split, if any."
+                )
+            for x_key, y_key in choose_splits(found, listing.notes):
+                x, y = _inputs(arrays[x_key], x_key), _labels(arrays[y_key], y_key)
+                check_size(len(x))
+                if len(x) != len(y):
+                    raise UserError(
+                        f"{path}: {x_key} has {len(x)} examples, but {y_key} has {len(y)}."
+                    )
+                listing.parts.append(Part([f"{x_key}/{row}" for row in range(len(x))], y, x))
+    except (OSError, ValueError, zipfile.BadZipFile) as error:
+        raise UserError(f"Cannot read {path}: {error}") from error
+    first, last = listing.parts[0].items, listing.parts[-1].items
+    if (first.shape[1:], first.dtype) != (last.shape[1:], last.dtype):
+        raise UserError(
+            f"{path}: training inputs are {first.dtype} {first.shape[1:]}, but test inputs are "
+            f"{last.dtype} {last.shape[1:]}."
+        )
+    for part in listing.parts:
+        for rows in chunks(len(part.items), first[0].size):
+            block = part.items[rows]
+            broken = np.flatnonzero(~np.isfinite(block).reshape(len(block), -1).all(axis=1))
+            listing.problems += [
+                f"{part.names[rows.start + row]}: not all values are finite" for row in broken
+            ]
+    listing.kind = "vector" if first.ndim == 2 else "image"
+    return listing

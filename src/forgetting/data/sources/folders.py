@@ -1,0 +1,108 @@
+"""Class folders of images or audio."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from forgetting.core.errors import UserError
+from forgetting.data.sources.listing import (
+    TEST_NAMES,
+    TRAIN_NAMES,
+    Listing,
+    Part,
+    check_size,
+    choose_splits,
+    media_kind,
+)
+
+_CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "__pycache__"}
+_DOCUMENTS = {
+    ".txt",
+    ".md",
+    ".json",
+    ".csv",
+    ".tsv",
+    ".xlsx",
+    ".xml",
+    ".yaml",
+    ".pdf",
+    ".zip",
+    ".py",
+}
+
+
+def _is_clutter(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.lower() in _CLUTTER
+
+
+def entries(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if not _is_clutter(path.name))
+
+
+def walk(root: Path) -> list[str]:
+    """The files below `root`, in the order of torchvision's ImageFolder."""
+
+    def below(folder: Path, prefix: str, ancestors: set[Path]) -> Iterator[str]:
+        if (real := folder.resolve()) in ancestors:
+            raise UserError(f"{folder} is a link to a folder that contains it.")
+        found = sorted((e.is_dir(), e.name) for e in os.scandir(folder) if not _is_clutter(e.name))
+        for is_folder, name in found:
+            if is_folder:
+                yield from below(folder / name, f"{prefix}{name}/", ancestors | {real})
+            else:
+                yield prefix + name
+
+    files = []
+    for file in below(root, "", set()):
+        files.append(file)
+        check_size(len(files))
+    return files
+
+
+def _is_document(file: str) -> bool:
+    path = Path(file)
+    return path.suffix.lower() in _DOCUMENTS or path.name.upper() in ("LICENSE", "README")
+
+
+def list_folders(root: Path) -> Listing:
+    notes: list[str] = []
+    everything = walk(root)
+    files = [file for file in everything if not _is_document(file)]
+    if documents := sorted(set(everything) - set(files)):
+        notes.append(f"Documents that are not used: {len(documents)}, such as {documents[0]}.")
+    if not files:
+        raise UserError(f"{root} holds no class folders of images or audio, and no train table.")
+    # An archive often unpacks into one more folder.
+    top, folders = root, [path for path in entries(root) if path.is_dir()]
+    while len(folders) == 1 and (inner := [path for path in entries(folders[0]) if path.is_dir()]):
+        top, folders = folders[0], inner
+    by_name = {folder.name.lower(): folder for folder in folders}
+    # Alone, train/ may be a class, as in pictures of vehicles.
+    is_split = any(name in by_name for name in TRAIN_NAMES) and (
+        any(name in by_name for name in TEST_NAMES)
+        or any(
+            path.is_dir()
+            for name in TRAIN_NAMES
+            if name in by_name
+            for path in entries(by_name[name])
+        )
+    )
+    parts, used = [], set()
+    for split in choose_splits(by_name, notes) if is_split else [top]:
+        prefix = "" if split == root else f"{split.relative_to(root).as_posix()}/"
+        names = [file for file in files if file.startswith(prefix)]
+        inside = (name.removeprefix(prefix).rpartition("/")[0] for name in names)
+        labels = [folder.partition("/")[0] for folder in inside]
+        empty = {path.name for path in entries(split) if path.is_dir()} - set(labels)
+        notes += [f"The folder {prefix}{name} holds no examples." for name in sorted(empty)]
+        places = [
+            name if label else f"{name} lies in no class folder"
+            for name, label in zip(names, labels, strict=True)
+        ]
+        parts.append(Part(names, labels, names, places))
+        used.update(names)
+    if unused := [file for file in files if file not in used]:
+        notes.append(f"Files outside the splits, not used: {len(unused)}, such as {unused[0]}.")
+    return Listing(
+        media_kind(files), root, parts[:1] + [p for p in parts[1:] if p.names], notes=notes
+    )

@@ -1,0 +1,1 @@
+"""The label audit and the pruning advice, each as one offline page."""

@@ -1,0 +1,59 @@
+"""Examples and figures in a form that an offline page can hold."""
+
+import base64
+import io
+from pathlib import Path
+
+from PIL import Image
+
+from forgetting.config.specs import Data
+from forgetting.data.dataset import Examples, Prepared, load_inputs
+from forgetting.data.sources import audio, images
+from forgetting.data.sources.own import base_folder
+
+THUMBNAIL = 144
+CLIP_SECONDS, CLIP_RATE = 10, 16_000
+TEXT_LENGTH = 1000
+FEATURES = 8
+
+
+def _uri(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def figure(path: Path) -> str:
+    return _uri("image/png", path.read_bytes())
+
+
+def previews(
+    source: Data, data: Prepared, examples: Examples, ids: list[int]
+) -> list[dict[str, str]]:
+    """For each id, one of `image`, `audio` and `text`."""
+    inputs, survey, base = load_inputs(data), source.survey, base_folder(source.source)
+
+    def preview(index: int) -> dict[str, str]:
+        buffer = io.BytesIO()
+        if survey.kind == "text":
+            text = examples.items[index]
+            return {"text": text[:TEXT_LENGTH] + "…" * (len(text) > TEXT_LENGTH)}
+        if survey.kind == "vector":
+            values = ", ".join(f"{value:.4g}" for value in inputs[index, :FEATURES])
+            return {"text": values + ", …" * (inputs.shape[1] > FEATURES)}
+        if survey.kind == "audio":
+            import soundfile
+
+            clip = audio.resampled(base / examples.items[index], CLIP_RATE, CLIP_SECONDS)
+            soundfile.write(buffer, clip.clip(-1, 1), CLIP_RATE, format="MP3")
+            return {"audio": _uri("audio/mpeg", buffer.getvalue())}
+        if survey.side > images.MAX_SIDE:
+            image = images.open_image(
+                base / examples.items[index], survey.white, THUMBNAIL
+            ).convert("RGB")
+        else:
+            image = Image.fromarray(images.viewable(inputs[index]))
+        image.thumbnail((THUMBNAIL, THUMBNAIL))
+        kind = "jpeg" if max(image.size) > images.MAX_SIDE else "png"
+        image.save(buffer, kind)
+        return {"image": _uri(f"image/{kind}", buffer.getvalue())}
+
+    return [preview(index) for index in ids]

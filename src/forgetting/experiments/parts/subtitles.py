@@ -1,0 +1,24 @@
+"""The line under a title that names the dataset, the model, the seeds and the budget."""
+
+from forgetting.config.recipes import Recipe
+from forgetting.experiments.plan import Plan
+
+
+def _plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def describe(plan: Plan, recipe: Recipe | None = None, seeds: int = 0) -> str:
+    if plan.settings.runs:
+        return f"recorded runs, from {_plural(len(plan.observed), 'file')}"
+    recipe = recipe or plan.recipe
+    model = recipe.model
+    if plan.vectors:
+        model += f" on {plan.vectors.spec.weights.encoder.rpartition('/')[2]}"
+    sizes = _plural(recipe.epochs, "epoch"), _plural(seeds or len(plan.seeds), "seed")
+    return " · ".join([plan.name, model, *sizes])
+
+
+def describe_retraining(plan: Plan, recipe: Recipe | None = None) -> str:
+    removal, runs = plan.settings.removal, describe(plan, recipe or plan.retraining_recipe)
+    return f"{runs} · equal {removal.budget} · {removal.metric} epoch"

@@ -1,0 +1,218 @@
+"""Settings → runs, scores and subsets, as jobs. Planning imports no torch and writes no result."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from forgetting.config import catalog, recipes
+from forgetting.config.jobs import Job, OwnCode
+from forgetting.config.paths import RESULTS
+from forgetting.config.recipes import Recipe
+from forgetting.config.settings import Settings
+from forgetting.config.specs import Corruption, Holdout, Run, Scores, Subset, Survey
+from forgetting.core.errors import NotApplicable, UserError
+from forgetting.core.references import code_digest
+from forgetting.experiments import sources
+from forgetting.steps.methods import digests
+
+Jobs = tuple[Job, ...]  # one per seed
+Needs = dict[str, Any]
+MAX_PRESENTATIONS = 500_000_000
+
+
+def _one(job: Job | None) -> Jobs:
+    return (job,) if job else ()
+
+
+class Plan:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.seeds = sorted(settings.seeds)
+        self.folder = sources.folder_name(settings)
+        self._own_code = cache(lambda *references: OwnCode(references, code_digest(*references)))
+
+    @cached_property
+    def name(self) -> str:
+        """Of the dataset, for people."""
+        if self.folder != sources.OWN:
+            return self.settings.dataset
+        stem = Path(self.settings.dataset).resolve().stem
+        return re.sub(r"[^A-Za-z0-9_]+", "_", stem).strip("_")[:40] or "dataset"
+
+    @cached_property
+    def data(self) -> Job:
+        return sources.prepared(self.settings)
+
+    @property
+    def data_if_any(self) -> Job | None:
+        """For names and thumbnails. Recorded runs need no dataset, and are not of the default."""
+        is_unset = self.settings.runs and self.settings.dataset == "fashion_sample"
+        return None if is_unset else self.data
+
+    @property
+    def survey(self) -> Survey:
+        return self.data.spec.survey
+
+    @cached_property
+    def vectors(self) -> Job | None:
+        return sources.encoded(self.settings, self.data)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of the network's inputs. An encoder's width is not known yet; this one is typical."""
+        return (512,) if self.vectors else self.survey.shape
+
+    def complete(self, chosen: dict[str, Any]) -> Recipe:
+        return recipes.complete(chosen, self.shape, self.survey.num_train, self.survey.mirrored)
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return self.complete(self.settings.training.chosen)
+
+    @cached_property
+    def retraining_recipe(self) -> Recipe:
+        return self.complete(self.settings.training.chosen | self.settings.removal.training.chosen)
+
+    @cached_property
+    def holdout(self) -> Holdout | None:
+        if self.survey.num_test:
+            return None
+        return Holdout(self.settings.holdout_percent, self.settings.data_seed)
+
+    def runs(
+        self,
+        kind: str,
+        title: str = "",
+        recipe: Recipe | None = None,
+        seeds: Sequence[int] = (),
+        subsets: Jobs = (),
+        noise: dict[str, float] | None = None,
+        **fields: Any,
+    ) -> Jobs:
+        """A run per seed. Its `kind` is its folder, and so picks the rule that trains it."""
+        if self.settings.runs:
+            raise NotApplicable("it needs training, and the setting `runs` supplies recorded runs")
+        recipe = recipe or self.recipe
+        if fields.get("record") and recipe.epochs * self.survey.num_train > MAX_PRESENTATIONS:
+            raise UserError(
+                f"A run can record {MAX_PRESENTATIONS:,} presentations (examples × epochs) at "
+                "most. Lower training.epochs."
+            )
+        permute, corruption = self.settings.dataset == "permuted_mnist", None
+        if permute or noise:
+            corruption = Corruption(self.settings.data_seed, permute, **(noise or {}))
+        methods = digests("train", f"driver.{fields.get('driver', Run.driver)}")
+        module, _, model = recipe.model.rpartition(":")
+        if not module:
+            methods |= digests(f"model.{model}")
+        dataset = "permuted_mnist" if permute else self.folder
+        return tuple(
+            Job(
+                step="train",
+                spec=Run(seed, recipe, corruption=corruption, **fields),
+                place=RESULTS / "runs" / dataset / kind / (f"{model}-{title}" if title else model),
+                files=(f"seed{seed}.pkl",),
+                inputs={
+                    "data": (self.data,),
+                    "vectors": _one(self.vectors),
+                    "subset": subsets[index : index + 1],
+                },
+                methods=methods,
+                own_code=self._own_code(recipe.model, module) if module else None,
+            )
+            for index, seed in enumerate(seeds or self.seeds)
+        )
+
+    @cached_property
+    def scoring(self) -> Jobs:
+        """The runs that rank examples for removal. They never see a held-out example."""
+        return self.runs("scoring", record=True, holdout=self.holdout)
+
+    @cached_property
+    def observed(self) -> Jobs:
+        """The runs that describe every example. Without a test set, they feed no accuracy."""
+        if self.settings.runs:
+            return sources.recorded(self.settings)
+        return self.runs("scoring", record=True)
+
+    def scores(self, runs: Jobs, columns: Iterable[str] = catalog.COUNTS) -> Job:
+        names = tuple(columns)
+        own = {name: self.settings.scores[name] for name in names if name in self.settings.scores}
+        seeds = tuple(run.spec.seed for run in runs if run.step)
+        return Job(
+            step="aggregate",
+            spec=Scores(names, seeds, own or None),
+            place=RESULTS / "scores" / (names[0] if len(names) < 4 else "all"),
+            files=("scores.pkl",),
+            inputs={"runs": runs},
+            methods=digests("aggregate", *(f"score.{name}" for name in names if name not in own)),
+            own_code=self._own_code(*own.values()) if own else None,
+        )
+
+    @property
+    def counts(self) -> Job:
+        return self.scores(self.observed)
+
+    @property
+    def all_scores(self) -> Job:
+        return self.scores(self.observed, [*catalog.COLUMNS, *self.settings.scores])
+
+    def subsets(
+        self,
+        title: str,
+        draw: str,
+        scores: Job | None,
+        strategy: catalog.Strategy | None = None,
+        **arguments: Any,
+    ) -> Jobs:
+        """A subset per seed, by one of the DRAWS of steps/select.py."""
+        selector = [f"selector.{strategy.selector}"] if strategy else []
+        holdout = None if self.settings.runs else self.holdout
+        return tuple(
+            Job(
+                step="select",
+                spec=Subset(seed, draw, arguments, strategy, holdout),
+                place=RESULTS / "selections" / title,
+                files=(f"seed{seed}.pkl",),
+                inputs={"scores": _one(scores), "data": () if scores else (self.data,)},
+                methods=digests("select", f"draw.{draw}", *selector),
+            )
+            for seed in self.seeds
+        )
+
+    def pruned(self, name: str, percent: float, ranking: Jobs = ()) -> Jobs:
+        strategy, scores = catalog.strategy(name, self.settings.scores), None
+        if strategy.columns or self.settings.runs:  # only recorded runs say which ids they saw
+            runs = ranking or (self.observed if self.settings.runs else self.scoring)
+            counts_do = set(strategy.columns) <= set(catalog.COUNTS)
+            scores = self.scores(runs, catalog.COUNTS if counts_do else strategy.columns)
+        return self.subsets(
+            f"{name}-{percent:g}", "prune", scores, strategy, percent=float(percent)
+        )
+
+    def retrained(self, subsets: Jobs, recipe: Recipe | None = None) -> Jobs:
+        return self.runs(
+            "retrained",
+            subsets[0].place.name,
+            recipe or self.retraining_recipe,
+            subsets=subsets,
+            holdout=self.holdout,
+            full_steps=self.settings.removal.budget == "steps",
+        )
+
+    def baseline(self, recipe: Recipe, scoring_recipe: Recipe) -> Jobs:
+        """Runs with nothing removed. Where the recipes are the same, the scoring runs serve."""
+        if recipe == scoring_recipe:
+            return self.runs("scoring", recipe=recipe, record=True, holdout=self.holdout)
+        return self.runs("retrained", "none", recipe, holdout=self.holdout)
+
+    @cached_property
+    def removal(self) -> dict[tuple[str, float], Jobs]:
+        """The removal curve's runs, by strategy and percentage."""
+        runs = {("none", 0.0): self.baseline(self.retraining_recipe, self.recipe)}
+        for name in self.settings.removal.strategies:
+            for percent in sorted(filter(None, self.settings.removal.percentages)):
+                runs[name, percent] = self.retrained(self.pruned(name, percent))
+        return runs

@@ -1,0 +1,81 @@
+"""Settings → the jobs that bring examples into the workflow."""
+
+from pathlib import Path
+
+from forgetting.config.jobs import Job
+from forgetting.config.paths import RESULTS
+from forgetting.config.settings import Settings
+from forgetting.config.specs import Data, Vectors
+from forgetting.core.errors import UserError, unknown
+from forgetting.data import recordings
+from forgetting.data.encoders import hub
+from forgetting.data.sources import builtin, own
+from forgetting.steps.methods import digests
+
+OWN = "own"  # stands for any dataset of the user's, so that renaming one renames no run
+
+
+def _source(settings: Settings) -> str:
+    return "mnist" if settings.dataset == "permuted_mnist" else settings.dataset
+
+
+def folder_name(settings: Settings) -> str:
+    return _source(settings) if _source(settings) in builtin.BUILTIN else OWN
+
+
+def prepared(settings: Settings) -> Job:
+    source, name = _source(settings), folder_name(settings)
+    if name == OWN and not Path(source).expanduser().exists():
+        choices = unknown("dataset", source, [*builtin.BUILTIN, "permuted_mnist"])
+        raise UserError(f"Bad config: no file or folder {source}, and {choices}")
+    keys = {"max_train", "max_test", "columns", "image_size"}
+    options = settings.model_dump(include=keys, exclude_defaults=True)
+    for key in options:
+        if key.startswith("max_") == (name == OWN):
+            whose = "the built-in datasets" if name == OWN else "your own data"
+            raise UserError(f"Bad config: {key} applies only to {whose}.")
+    if name == OWN:
+        survey, methods = own.survey(source, options), digests("read.own")
+        name = f"{OWN}_{survey.files}"  # examples may be named after their file
+    else:
+        survey = builtin.survey(source, options)
+        methods = digests("read.builtin", f"dataset.{source}")
+    return Job(
+        step="prepare",
+        spec=Data(source, survey, options),
+        place=RESULTS / "data" / name,
+        files=("examples.pkl", "inputs.npy"),
+        content=survey.content,
+        methods=methods,
+    )
+
+
+def encoded(settings: Settings, data: Job) -> Job | None:
+    survey = data.spec.survey
+    weights = hub.choose(settings.encoder, survey.kind, survey.photos, settings.training.chosen)
+    if weights is None:
+        return None
+    if settings.dataset == "permuted_mnist":
+        raise UserError("Bad config: permuted_mnist cannot go through an encoder.")
+    download = Job(
+        step="download",
+        spec=weights,
+        place=RESULTS / "encoders" / "weights",
+        files=("weights.pkl",),
+        content=weights.revision,
+    )
+    return Job(
+        step="encode",
+        spec=Vectors(data.spec, weights),
+        place=RESULTS / "vectors" / folder_name(settings),
+        files=("encoding.pkl", "inputs.npy"),
+        inputs={"data": (data,), "weights": (download,)},
+        methods=digests("encode"),
+    )
+
+
+def recorded(settings: Settings) -> tuple[Job, ...]:
+    """The files of the user's own runs. They exist already, and no step makes them."""
+    files, content = recordings.survey(settings.runs)
+    methods = digests("read.recorded")
+    return tuple(Job(step="", place=Path(file), content=content, methods=methods) for file in files)

@@ -1,0 +1,1 @@
+"""A function per rule: a spec and paths in, a file out."""

@@ -1,0 +1,43 @@
+"""The methods that results depend on, and the digest of each one's code."""
+
+import functools
+
+from forgetting.config import catalog, recipes
+from forgetting.core.digests import digest
+from forgetting.core.references import code_digest, reference_to
+from forgetting.data.sources.builtin import BUILTIN
+from forgetting.steps import aggregate, select
+
+# Named by strings, so that planning can digest them without importing torch.
+CODE = {
+    "read.builtin": "forgetting.data.sources.builtin:prepare",
+    "read.own": "forgetting.data.sources.own:prepare",
+    "encode": "forgetting.data.encoders.encode:encode",
+    "train": "forgetting.training.setup:set_up",
+    "driver.plain": "forgetting.training.loop:Trainer",
+    "driver.chance": "forgetting.training.drivers:ChanceTrainer",
+    "driver.continual": "forgetting.training.drivers:ContinualTrainer",
+    **{f"model.{name}": model.builder for name, model in recipes.MODELS.items()},
+}
+_FUNCTIONS = {
+    "read.recorded": aggregate.histories,
+    "aggregate": aggregate.score_runs,
+    "select": select.choose,
+    **{f"score.{name}": score for name, score in (catalog.COLUMNS | catalog.AUDIT_COLUMNS).items()},
+    **{f"draw.{name}": draw for name, draw in select.DRAWS.items()},
+    **{f"selector.{name}": selector.function for name, selector in catalog.SELECTORS.items()},
+}
+METHODS = [*CODE, *_FUNCTIONS, *(f"dataset.{name}" for name in BUILTIN)]
+
+
+@functools.cache
+def _digest(method: str) -> str:
+    if method in CODE:
+        return code_digest(CODE[method])
+    if method in _FUNCTIONS:
+        return code_digest(reference_to(_FUNCTIONS[method]))  # type: ignore[arg-type]
+    return digest(repr(BUILTIN[method.removeprefix("dataset.")]))
+
+
+def digests(*methods: str) -> dict[str, str]:
+    return {method: _digest(method) for method in methods}

@@ -1,0 +1,152 @@
+"""Scores → the ids that a run trains on."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+
+from forgetting.config.catalog import SELECTORS, Selector, Strategy
+from forgetting.config.specs import Subset
+from forgetting.core import store
+from forgetting.core.errors import UserError
+from forgetting.core.randomness import stream
+from forgetting.data.dataset import Prepared, load_examples
+from forgetting.steps.aggregate import load_scores
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Pool:
+    """The candidates, shuffled, so that a stable sort breaks ties at random."""
+
+    labels: np.ndarray
+    columns: dict[str, np.ndarray]
+    rng: Generator
+    strategy: Strategy | None = None
+    selector: Selector | None = None
+
+    def share(self, percent: float) -> int:
+        return round(len(self.labels) * percent / 100)
+
+
+def _equal_quotas(sizes: np.ndarray, keep: int) -> np.ndarray:
+    """As even as the classes' sizes allow."""
+    quotas = np.zeros_like(sizes)
+    for done, label in enumerate(np.argsort(sizes, kind="stable")):
+        quotas[label] = min(sizes[label], keep // (len(sizes) - done))
+        keep -= quotas[label]
+    return quotas
+
+
+def _keep_every_class(kept: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Swap one example of each emptied class in, for one of the class that has most."""
+    emptied = np.setdiff1d(labels, labels[kept])
+    if len(emptied):
+        log.warning(
+            "Classes that would have been emptied, and keep one example each: %d.", len(emptied)
+        )
+    for label in emptied:
+        counts = np.bincount(labels[kept], minlength=1)
+        if counts.max() > 1:
+            kept = np.delete(kept, np.argmax(labels[kept] == counts.argmax()))
+        kept = np.append(kept, np.argmax(labels == label))
+    return kept
+
+
+def prune(pool: Pool, percent: float) -> np.ndarray:
+    strategy, selector, count = pool.strategy, pool.selector, len(pool.labels)
+    assert strategy and selector
+    for name in strategy.columns:
+        if not np.isfinite(pool.columns[name]).all():
+            raise UserError(f"This strategy needs the score {name}, which some examples lack.")
+    hardness = strategy.sign * pool.columns[strategy.score] if strategy.score else np.zeros(count)
+    keep = max(1, count - pool.share(percent))
+    groups, quotas = [np.arange(count)], np.array([keep])
+    if strategy.balanced:
+        if pool.labels.min() < 0:
+            raise UserError("A balanced strategy needs labels, and these runs recorded none.")
+        sizes = np.bincount(pool.labels)
+        groups = np.split(np.argsort(pool.labels, kind="stable"), np.cumsum(sizes)[:-1])
+        quotas = _equal_quotas(sizes, keep)
+    kept = []
+    offered = pool.columns | {"labels": pool.labels}
+    for group, quota in zip(groups, quotas, strict=True):
+        if quota:
+            further = {name: offered[name][group] for name in selector.needs}
+            kept.append(group[selector.function(hardness[group], quota, pool.rng, **further)])
+    return _keep_every_class(np.concatenate(kept), pool.labels.clip(0))
+
+
+def without_window(pool: Pool, percent: float, position: float) -> np.ndarray:
+    """All but a block of neighbours in the ranking; `position` slides it from 0 to 1."""
+    order, width = np.argsort(pool.columns["forgetting_count"], kind="stable"), pool.share(percent)
+    start = round(position * (len(order) - width))
+    return np.delete(order, slice(start, start + width))
+
+
+def partitions(pool: Pool, percent: float, first: str) -> np.ndarray:
+    """Two equal partitions, one after the other: `random`, or `never` and `ever` forgotten."""
+    size, counts = max(2, pool.share(percent)), pool.columns["forgetting_count"]
+    if first == "random":
+        return np.arange(2 * min(size, len(counts) // 2))
+    never, ever = np.flatnonzero(counts == 0), np.flatnonzero(counts > 0)
+    if min(len(never), len(ever)) < 2:  # as after very short runs: split at the median instead
+        log.warning("Nearly all or no examples were forgotten; splitting at the median count.")
+        never, ever = map(np.sort, np.array_split(np.argsort(counts, kind="stable"), 2))
+    size = min(size, len(never), len(ever))
+    return np.concatenate([never[:size], ever[:size]][:: 1 if first == "never" else -1])
+
+
+DRAWS: dict[str, Callable[..., np.ndarray]] = {
+    "prune": prune,
+    "without_window": without_window,
+    "partitions": partitions,
+}
+
+
+def choose(
+    spec: Subset,
+    scores: Path | None,
+    data: Prepared | None,
+    draw: Callable[..., np.ndarray],
+    selector: Selector | None,
+) -> np.ndarray:
+    if scores:
+        table = load_scores(scores)
+        ids, labels, seen = table.ids, table.labels, table["presentations"] > 0
+        columns = {name: table[name] for name in table.per_run}
+    else:
+        assert data
+        examples = load_examples(data)
+        ids = examples.split(spec.holdout)[0]
+        labels, seen, columns = examples.labels[ids], np.ones(len(ids), bool), {}
+    rng = stream(spec.seed, "subset")
+    order = rng.permutation(np.flatnonzero(seen))
+    shuffled = {name: values[order] for name, values in columns.items()}
+    pool = Pool(labels[order], shuffled, rng, spec.strategy, selector)
+    chosen = ids[order[draw(pool, **spec.arguments)]]
+    # Nothing is known of an example that was never seen, so it stays.
+    return np.concatenate([chosen, ids[~seen]])
+
+
+def select(spec: Subset, scores: Path | None, data: Prepared | None, output: Path) -> None:
+    selector = SELECTORS[spec.strategy.selector] if spec.strategy else None
+    store.save(output, {"ids": choose(spec, scores, data, DRAWS[spec.draw], selector)})
+
+
+def load_subset(path: Path) -> np.ndarray:
+    return store.read_pickle(path)["ids"]
+
+
+def subset_digest(path: Path) -> str:
+    return hashlib.sha256(load_subset(path).astype("<i8").tobytes()).hexdigest()[:16]
+
+
+def was_trained_on(run: dict[str, object], subset: Path) -> bool:
+    """A subset can come out differently once a run that it was ranked by is trained again."""
+    return run.get("subset_digest") in (None, subset_digest(subset))

@@ -1,1 +1,0 @@
-"""Runs and scores, turned into the numbers of each experiment."""

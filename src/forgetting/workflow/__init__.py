@@ -1,0 +1,1 @@
+"""What the rules and the command ask for: jobs, resources, the stamp and housekeeping."""

@@ -1,0 +1,73 @@
+"""The command line's targets, settings and profiles, as Snakemake takes them."""
+
+import importlib.util
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from forgetting.config import BUNDLE
+from forgetting.config.presets import find_preset, merge, read_preset
+from forgetting.core.errors import UserError
+
+CLUSTER_EXTRA = "pip install 'forgetting[cluster]' (in a checkout: pip install '.[cluster]')"
+
+
+def _packaged_profile(name: str) -> str:
+    profile = BUNDLE / "profiles" / name
+    if Path(name).exists() or not profile.is_dir():
+        return name
+    if name != "default" and not importlib.util.find_spec(
+        f"snakemake_executor_plugin_{name.replace('-', '_')}"
+    ):
+        raise UserError(f"The profile {name} needs an extra: {CLUSTER_EXTRA}")
+    return str(profile)
+
+
+def _nested(setting: str) -> str:
+    """training.epochs=3 as training={epochs: 3}, which is the only form that Snakemake takes."""
+    key, equals, value = setting.partition("=")
+    top, *inner = key.split(".") if equals else [key]
+    return top + equals + "".join(f"{{{name}: " for name in inner) + value + "}" * len(inner)
+
+
+def for_snakemake(given: list[str]) -> list[str]:
+    """Presets and profiles may be given by name, and targets may follow the config."""
+    arguments, late_targets, option = [], [], ""
+    for word in given:
+        if word.startswith("-"):
+            option, equals, word = word.partition("=") if word.startswith("--") else (word, "", "")
+            if not equals or option not in ("--profile", "--configfile", "--configfiles"):
+                arguments.append(option + equals + word)
+                continue
+            arguments.append(option)
+        is_target = word in ("all", "study") or (
+            word.startswith("results/") and "=" not in word and not word.endswith(".yaml")
+        )
+        if option in ("--config", "-C", "--configfile", "--configfiles") and is_target:
+            late_targets.append(word)
+        elif option in ("--configfile", "--configfiles"):
+            arguments.append(str(find_preset(word)))
+        elif option == "--profile":
+            arguments.append(_packaged_profile(word))
+            option = ""
+        else:
+            arguments.append(_nested(word) if option in ("--config", "-C") else word)
+    logger = [] if "--logger" in arguments else ["--logger", "forgetting"]
+    return [*late_targets, *arguments, *logger, "--snakefile", str(BUNDLE / "Snakefile")]
+
+
+def config(files: list[str], settings: list[str]) -> dict[str, Any]:
+    """From the words after --configfile and after --config."""
+    merged = read_preset(str(BUNDLE / "config" / "config.yaml"))
+    for name in files:
+        merged = merge(merged, read_preset(name))
+    for setting in settings:
+        key, equals, value = _nested(setting).partition("=")
+        if not equals:
+            raise UserError(f"--config takes KEY=VALUE, not {setting}. Put targets first.")
+        try:
+            merged = merge(merged, {key: yaml.load(value, yaml.BaseLoader)})
+        except yaml.YAMLError as error:
+            raise UserError(f"--config {setting}: {error}") from error
+    return merged

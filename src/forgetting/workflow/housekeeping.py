@@ -1,0 +1,113 @@
+"""Deleting what a config does not use, and adopting what other code made."""
+
+import contextlib
+import math
+import re
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from forgetting.config import paths
+from forgetting.config.paths import PREVIOUS, RESULTS, SHOWN
+from forgetting.core import store
+from forgetting.core.errors import UserError
+from forgetting.workflow import relatives, stamp, targets
+from forgetting.workflow.study import Study
+
+FOLDERS = ("runs", "scores", "selections", "data", "encoders", "vectors", "checkpoints")
+# Anything else there is something that a user left.
+OUR_NAME = rf"-{relatives.KEY}(\.pkl|/(seed\d+\.pt|(seed\d+|[a-z]+|\d+)\.pkl|inputs\.npy))$"
+ABANDONED_SECONDS = 3600  # a partial file that is younger may belong to a running job
+
+
+def size(count: float) -> str:
+    return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{math.ceil(count / 1e6)} MB"
+
+
+def _kept(study: Study) -> set[Path]:
+    kept = set(study.files)
+    for job in study.jobs:
+        kept.update(path for files in relatives.adoptable(job) for path in files)
+        if job.step in ("train", "encode") and not job.finished:
+            kept.add(paths.checkpoint(job.path))
+    return {path.resolve() for path in kept}  # `runs` may reach a file by another path
+
+
+def _previous() -> Iterator[Path]:
+    fixed_names = {path.relative_to(RESULTS) for path in [*targets.ALL, SHOWN]}
+    for folder in PREVIOUS.glob("*"):
+        yield from filter(Path.is_file, (folder / name for name in fixed_names))
+        subsets = folder.glob("subsets/*")
+        yield from (path for path in subsets if re.fullmatch(targets.SUBSET_NAME, path.name))
+
+
+def unused(study: Study) -> list[Path]:
+    """Files of the workflow's own making that this config neither needs nor could adopt."""
+    kept, found = _kept(study), list(_previous())
+    for folder in FOLDERS:
+        for path in (RESULTS / folder).rglob("*"):
+            if path.suffix == store.PARTIAL:
+                is_unused = time.time() - path.stat().st_mtime > ABANDONED_SECONDS
+            else:
+                is_ours = re.search(OUR_NAME, path.as_posix())
+                is_unused = bool(is_ours) and not {path.resolve(), path.resolve().parent} & kept
+            if is_unused:
+                found.append(path)
+    return sorted(found)
+
+
+def describe(files: list[Path]) -> str:
+    runs = sum(path.is_relative_to(RESULTS / "runs") and path.suffix == ".pkl" for path in files)
+    total = size(sum(path.stat().st_size for path in files))
+    return f"{runs} run(s) and {len(files) - runs} other file(s), {total}"
+
+
+def obstacle(study: Study) -> str:
+    """Why it is not safe to delete what this config does not use, if it is not."""
+    if any(Path(".snakemake/locks").glob("*")):
+        return "A workflow is running here, or was killed and needs --unlock."
+    if study.problems:
+        return f"The runs of one experiment cannot be told from the rest: {study.problems[0]}"
+    if stamp.shown_name() != study.name:
+        return (
+            f"{RESULTS}/ was not last built with these settings, this data and this code, so the "
+            "runs behind it could be among those deleted. Give its --configfile and --config, or "
+            "first build something with this config."
+        )
+    return ""
+
+
+def listing(study: Study) -> str:
+    files = unused(study)
+    lines = [*map(str, files), f"Not used by this config: {describe(files)}."]
+    if files:
+        advice = "Runs of your other configs are among them. Add --delete to delete them."
+        lines.append(obstacle(study) or advice)
+    return "\n".join(lines)
+
+
+def delete_unused(study: Study) -> str:
+    """Returns what was deleted."""
+    if why := obstacle(study):
+        raise UserError(f"{why}\nNothing was deleted.")
+    files = unused(study)
+    summary = describe(files)
+    for path in files:
+        path.unlink()
+        with contextlib.suppress(OSError):  # stop at the first folder that holds something
+            for folder in path.parents[:-3]:
+                folder.rmdir()
+    return summary
+
+
+def adopt(study: Study) -> int:
+    """Copy runs and vectors that differ only in their code to the names that this code uses."""
+    adopted = 0
+    for job in study.jobs:
+        for files in relatives.adoptable(job)[:1]:
+            for path, output in zip(files, job.outputs, strict=True):
+                with path.open("rb") as source, store.atomic(output) as copy:
+                    shutil.copyfileobj(source, copy)
+            adopted += job.step == "train"
+    return adopted

@@ -1,0 +1,93 @@
+"""Every job that a config can ask for."""
+
+import contextlib
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from forgetting import experiments
+from forgetting.config import paths
+from forgetting.config.jobs import Job, in_order
+from forgetting.config.settings import RUNTIME_KEYS, validate
+from forgetting.core.digests import digest, files_digest
+from forgetting.core.errors import NotApplicable, UserError
+from forgetting.core.references import code_digest
+from forgetting.experiments.pages.render import TEMPLATES
+from forgetting.experiments.plan import Plan
+from forgetting.steps import methods
+from forgetting.workflow import stamp, targets, upgrade
+
+
+def _presentation_digest() -> str:
+    """Of the code and templates that turn runs into files with fixed names."""
+    modules = [experiments.load(name).__name__ for name in experiments.NAMES + experiments.PAGES]
+    code = code_digest(*modules, "forgetting.steps.sort", "forgetting.workflow.publish")
+    drawing = [name for name in methods.METHODS if name.startswith(("score.", "selector."))]
+    templates = files_digest(TEMPLATES, sorted(path.name for path in TEMPLATES.iterdir()))
+    return digest([code, methods.digests(*drawing), templates])
+
+
+class Study:
+    def __init__(self, config: dict[str, Any]) -> None:
+        self.settings = validate(config)
+        # From the config alone, since a login node has no GPU to look at.
+        self.wants_gpu = self.settings.device in ("auto", "cuda")
+        self.plan = plan = Plan(self.settings)
+        self._named: dict[tuple[str, str], Job] = {}  # by key and seed
+        self.problems: list[str] = []  # of experiments that apply, but cannot be planned
+        self._targets: dict[Path, Job] = {}
+        # Every target needs these, so a fault in them is raised here.
+        _ = plan.data_if_any, plan.observed if self.settings.runs else plan.recipe
+        for target in targets.ALL:
+            try:
+                self.job(target)
+            except NotApplicable:
+                continue
+            except UserError as error:  # it is raised again if that target is asked for
+                self.problems.append(str(error))
+        self.jobs = list(in_order(self._targets.values()))
+        self.files = {path for job in self.jobs for path in job.outputs}
+        # Code that trains or selects changes the results, so it makes this another config.
+        shown = self.settings.model_dump(exclude=RUNTIME_KEYS)
+        identity = digest([shown, sorted(self._named)])
+        self.name = f"{'recorded' if self.settings.runs else plan.name}-{identity}"
+        upgrade.rename_files(self.jobs)
+
+    def _find(self, target: Path) -> Job:
+        if target not in self._targets:
+            self._targets[target] = targets.job_for(self.plan, target, self._find)
+            for job in in_order([self._targets[target]]):
+                if job.files:
+                    self._named[str(job.key), str(getattr(job.spec, "seed", ""))] = job
+        return self._targets[target]
+
+    def job(self, target: Path) -> Job:
+        """The one that makes a file with a fixed name."""
+        try:
+            return self._find(target)
+        except NotApplicable as error:
+            raise NotApplicable(f"This config cannot make {target}: {error}.") from error
+
+    def named_job(self, key: str, seed: str) -> Job:
+        if (key, seed) not in self._named:
+            raise UserError(f"No file of this config has {key} in its name.")
+        return self._named[key, seed]
+
+    def wanted(self, names: Iterable[str]) -> list[Job]:
+        """The jobs of targets and groups. A group leaves out what does not apply to the config."""
+        found = []
+        for name in names:
+            for target in targets.GROUPS.get(name, ()):
+                with contextlib.suppress(NotApplicable):
+                    found.append(self.job(target))
+            if name not in targets.GROUPS:
+                path, here = Path(name).absolute(), Path.cwd()
+                found.append(self.job(path.relative_to(here) if here in path.parents else path))
+        return found
+
+    @cached_property
+    def stamp(self) -> Job:
+        content = digest([self.name, _presentation_digest()])
+        spec = stamp.Stamp(self.name, content, self.settings.model_dump())
+        return Job(step="stamp", spec=spec, place=paths.STAMP)

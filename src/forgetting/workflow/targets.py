@@ -1,0 +1,77 @@
+"""The files with fixed names, and the job that makes each."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from forgetting import experiments
+from forgetting.config import paths
+from forgetting.config.jobs import Job
+from forgetting.core.errors import UserError, unknown
+from forgetting.experiments.parts.subtitles import describe
+from forgetting.experiments.plan import Plan
+
+FIGURES = [paths.figure(name) for name in experiments.with_figures()]
+TABLES = [paths.table(name) for name in experiments.NAMES]
+PAGES = [paths.page(name) for name in experiments.PAGES]
+ALL = [*TABLES, *FIGURES, paths.SORTED, *PAGES]
+GROUPS = {
+    "all": [
+        *map(paths.figure, ("removal_curve", "forgetting_histogram", "noisy_labels")),
+        paths.table("examples"),
+    ],
+    "study": [*FIGURES, paths.table("examples")],
+}
+SUBSET_NAME = r"(?P<strategy>[a-z0-9_]+)-(?P<percent>\d+(?:\.\d+)?)\.csv"
+
+
+def _list_subset(plan: Plan, target: Path) -> Job:
+    match = re.fullmatch(SUBSET_NAME, target.name)
+    if not match or not 1 <= float(match["percent"]) < 100:
+        raise UserError(
+            f"{target}: a subset is named STRATEGY-PERCENT.csv, with from 1 to less than 100 "
+            "removed."
+        )
+    subset = plan.pruned(match["strategy"], float(match["percent"]))[0]
+    data = (plan.data,) if plan.data_if_any else ()
+    inputs = {"subset": (subset,), "scores": subset.inputs["scores"], "data": data}
+    return Job(step="list_subset", spec=subset.spec, place=target, inputs=inputs)
+
+
+def _with_places(needs: Any, files: list[Path], sources: list[Job], find: Callable) -> Any:
+    """`needs`, with each job or target in it replaced by its files' places among the inputs."""
+    if isinstance(needs, dict):
+        return {name: _with_places(part, files, sources, find) for name, part in needs.items()}
+    if isinstance(needs, list | tuple):
+        return [_with_places(part, files, sources, find) for part in needs]
+    if not isinstance(needs, Job | Path):
+        return needs
+    job = find(needs) if isinstance(needs, Path) else needs
+    if job.path not in files:
+        files += job.outputs
+        sources.append(job)
+    return {"$input": [files.index(path) for path in job.outputs]}
+
+
+def job_for(plan: Plan, target: Path, find: Callable[[Path], Job]) -> Job:
+    """`find` gives the job of another target."""
+    if target.parent == paths.RESULTS / "subsets":
+        return _list_subset(plan, target)
+    if target == paths.SORTED:
+        counts = plan.counts
+        return Job(step="sort", spec=counts.spec, place=target, inputs={"scores": (counts,)})
+    if target not in ALL:
+        raise UserError(unknown("target", str(target), map(str, ALL)))
+    module = experiments.load(target.stem)
+    inputs: dict[str, tuple[Job, ...]] = {}
+    sources: list[Job] = []
+    if target in FIGURES:
+        step, inputs["table"] = "plot", (find(paths.table(target.stem)),)
+        has_own = hasattr(module, "figure_needs")
+        needs = module.figure_needs(plan) if has_own else {"subtitle": describe(plan)}
+        inputs["also"] = tuple(map(find, getattr(module, "ALSO", ())))
+    else:
+        step, needs = "page" if target in PAGES else "table", module.needs(plan)
+    spec = {"name": target.stem, "needs": _with_places(needs, [], sources, find)}
+    return Job(step=step, spec=spec, place=target, inputs=inputs | {"sources": tuple(sources)})

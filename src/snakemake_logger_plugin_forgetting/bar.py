@@ -1,0 +1,119 @@
+"""The progress bar. It learns what jobs have to say from their logs, so it works on a cluster."""
+
+import collections
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from tqdm import tqdm
+
+from forgetting.core import progress
+
+PUBLISHING = ("page", "plot", "list_subset", "table", "sort_examples")  # in the order shown
+MAX_LISTED = 4  # files of one folder
+SECONDS_BETWEEN_LINES = 30  # where the output is no terminal
+
+
+class Running(NamedTuple):
+    rule: str
+    output: Path
+    log: Path
+
+    def lines(self) -> list[str]:
+        try:
+            return self.log.read_text(encoding="utf-8").splitlines()
+        except OSError:
+            return []
+
+    def notices(self) -> str:
+        return "\n".join(line for line in self.lines() if not line.startswith(progress.PREFIX))
+
+    def state(self) -> str:
+        reports = [line for line in self.lines() if line.startswith(progress.PREFIX)]
+        latest = f": {reports[-1].removeprefix(progress.PREFIX)}" if reports else ""
+        return progress.title(self.output) + latest
+
+
+def _trains(rule: str) -> bool:
+    return "train" in rule
+
+
+class Bar:
+    def __init__(self, jobs_by_rule: dict[str, int]) -> None:
+        self.runs = sum(count for rule, count in jobs_by_rule.items() if _trains(rule))
+        self.running: dict[int, Running] = {}
+        self.made: list[Running] = []
+        self.said: set[str] = set()
+        self.started, self.training_since = time.monotonic(), 0.0
+        self.closed, self.on_terminal = threading.Event(), sys.stderr.isatty()
+        self.meter = tqdm(
+            total=self.runs or jobs_by_rule["total"],
+            unit="runs" if self.runs else "steps",
+            bar_format="{bar:20} {n}/{total} {unit}{desc}",
+            leave=False,
+            dynamic_ncols=True,
+            disable=not self.on_terminal,
+        )
+        self.done = 0
+        threading.Thread(target=self._keep_drawing, daemon=True).start()
+
+    def _details(self) -> str:
+        details = ""
+        if self.runs and 0 < self.done < self.runs:
+            pace = (time.monotonic() - self.training_since) / self.done
+            details += f", {tqdm.format_interval(pace * (self.runs - self.done))} left"
+        for job in list(self.running.values())[:1]:
+            details += f" · {job.state()}"
+        return details
+
+    def _keep_drawing(self) -> None:
+        while not self.closed.wait(0.5 if self.on_terminal else SECONDS_BETWEEN_LINES):
+            if self.on_terminal:
+                self.meter.n = self.done
+                self.meter.set_description_str(self._details())
+            else:
+                unit = "runs" if self.runs else "steps"
+                print(f"{self.done}/{self.meter.total} {unit}{self._details()}", file=sys.stderr)
+
+    def say(self, text: str) -> None:
+        if text and text not in self.said:
+            self.said.add(text)
+            tqdm.write(text, file=sys.stderr)
+
+    def start(self, number: int, rule: str, outputs: list[str], logs: list[str]) -> None:
+        if outputs and logs:
+            output = Path(outputs[0].removesuffix(" (update)"))
+            self.running[number] = Running(rule, output, Path(logs[0]))
+        if _trains(rule) and not self.training_since:
+            self.training_since = time.monotonic()
+
+    def finish(self, number: int) -> None:
+        job = self.running.pop(number, None)
+        self.done += not self.runs or bool(job and _trains(job.rule))
+        if job:
+            self.say(job.notices())
+            if job.rule in PUBLISHING:
+                self.made.append(job)
+
+    def fail(self, number: int, why: str | None) -> None:
+        if job := self.running.pop(number, None):
+            self.say(job.notices() or why or "A job was killed, perhaps for lack of memory.")
+            self.say(f"Could not make {progress.title(job.output)}; its log is {job.log}")
+
+    def close(self) -> None:
+        self.closed.set()
+        self.meter.close()
+        for job in self.running.values():  # as after Ctrl-C
+            self.say(job.notices())
+        folders = collections.defaultdict(list)
+        for job in sorted(self.made, key=lambda job: (PUBLISHING.index(job.rule), job.output)):
+            folders[job.output.parent].append(job.output)
+        if folders:
+            took = tqdm.format_interval(time.monotonic() - self.started)
+            runs = f", with {self.done} run{'s' * (self.done != 1)}" if self.runs else ""
+            print(f"Made in {took}{runs}:", file=sys.stderr)
+        for folder, files in folders.items():
+            listed = files if len(files) <= MAX_LISTED else [f"{folder}/ ({len(files)} files)"]
+            print(*(f"  {name}" for name in listed), sep="\n", file=sys.stderr)

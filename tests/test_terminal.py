@@ -1,0 +1,57 @@
+"""What `forgetting run` prints."""
+
+import contextlib
+import os
+import pty
+import re
+import subprocess
+import sys
+import termios
+from pathlib import Path
+
+import yaml
+from conftest import FIGURE, TINY, run
+
+RUN = [sys.executable, "-m", "forgetting", "run"]
+
+
+def on_a_terminal(command):
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 100))
+    with subprocess.Popen(command, stdout=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        shown = b""
+        with contextlib.suppress(OSError):  # how Linux says that the other end has closed
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+    assert process.returncode == 0, shown
+    return shown.decode()
+
+
+def test_one_bar_and_then_what_was_made():
+    Path("tiny.yaml").write_text(yaml.safe_dump(TINY))
+    command = [*RUN, FIGURE, "--cores", "1", "--configfile", "tiny.yaml"]
+    shown = on_a_terminal(command)
+    assert re.search(r"[12]/3 runs, \d\d:\d\d left", shown)
+    lines = [line.rpartition("\r")[2] for line in shown.split("\r\n")]
+    assert len(lines) <= 8 and re.fullmatch(r"Made in \S+, with 3 runs:", lines[1])
+    assert lines[2] == f"  {FIGURE}"
+    assert run(command).splitlines()[-1].startswith("Nothing to be done")
+    assert "rule plot:" in run([*command, "--dry-run", "--force"])
+
+
+def test_notices_and_errors_stay_visible():
+    Path("t.csv").write_text(
+        "id,a,b,label\n" + "".join(f"{i},{i % 7},{i % 5},{i % 2}\n" for i in range(30))
+    )
+    settings = ["--config", "dataset=t.csv", "seeds=[1]", "training={lr: 1e30}"]
+    output = run([*RUN, "results/tables/examples.csv", "-c1", *settings], succeeds=False)
+    lines = [line for line in output.splitlines()[1:] if not re.match(r"\d/\d runs", line)]
+    assert len(lines) == 3 and "'id' identifies rows" in lines[0]
+    assert lines[1].startswith("ERROR: Training diverged")
+    assert Path(lines[2].partition("its log is ")[2]).exists()
+
+
+def test_the_help_is_short():
+    lines = run([*RUN, "--help"]).splitlines()
+    assert lines[0].startswith("usage: forgetting run") and len(lines) < 24

@@ -1,0 +1,65 @@
+rule select_examples:
+    """Choose the examples to keep: by their scores, or at random from the data."""
+    input:
+        scores=wiring.input("scores"),
+        data=ancient(wiring.input("data")),
+    output:
+        "results/selections/{subset}-{key}/seed{seed}.pkl",
+    log:
+        "results/logs/select_examples/{subset}-{key}/seed{seed}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        job=wiring.launcher,
+        spec=wiring.spec,
+    shell:
+        "{params.job} select {params.spec:q} --scores {input.scores} --data {input.data} "
+        "--output {output} --log {log}"
+
+
+rule retrain:
+    """Train from scratch on a subset, and measure the test accuracy."""
+    input:
+        data=ancient(wiring.input("data")),
+        vectors=ancient(wiring.input("vectors")),
+        subset=wiring.input("subset"),
+    output:
+        update("results/runs/{dataset}/retrained/{model}-{subset}-{key}/seed{seed}.pkl"),
+    log:
+        "results/logs/retrain/{dataset}/{model}-{subset}-{key}/seed{seed}.log",
+    conda:
+        ENVIRONMENT
+    threads: wiring.threads
+    resources:
+        gpu=wiring.gpus,
+        mem_mb=wiring.mem_mb,
+        runtime=wiring.minutes,
+    params:
+        job=wiring.launcher,
+        spec=wiring.spec,
+    shell:
+        "{params.job} train {params.spec:q} --data {input.data} --vectors {input.vectors} "
+        "--subset {input.subset} --output {output} --threads {threads} --log {log}"
+
+
+rule list_subset:
+    """List what a strategy keeps after removing a percentage, with names and labels."""
+    input:
+        stamp=STAMP,
+        subset=wiring.input("subset"),
+        scores=wiring.input("scores"),
+        data=wiring.input("data"),
+    output:
+        "results/subsets/{strategy}-{percent}.csv",
+    log:
+        "results/logs/list_subset/{strategy}-{percent}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        job=wiring.launcher,
+        spec=wiring.spec,
+    shell:
+        "{params.job} list_subset {params.spec:q} --subset {input.subset} --scores {input.scores} "
+        "--data {input.data} --output {output} --log {log}"
