@@ -21,8 +21,10 @@ cluster-generic-status-cmd: pbs-status
 # cluster-generic-status-cmd: sge-status
 
 # LSF. Account and queue: -P my_project -q my_queue
+# The grep fails if bsub gave no job ID, which is how Snakemake learns of a rejection.
 # cluster-generic-submit-cmd: >-
 #   sh -c 'bsub -n {threads} -R "span[hosts=1] rusage[mem={resources.mem_mb}MB]" -W {resources.runtime}
-#   $([ {resources.gpu} = 0 ] || echo -gpu num={resources.gpu}) < "$0" | grep -oE "[0-9]+" | head -n 1'
+#   $([ {resources.gpu} = 0 ] || echo -gpu num={resources.gpu}) < "$0"
+#   | sed -n "s/^Job <\([0-9]*\)> is submitted.*/\1/p" | grep .'
 # cluster-generic-cancel-cmd: bkill
 # cluster-generic-status-cmd: lsf-status
