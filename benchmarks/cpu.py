@@ -5,7 +5,6 @@ import multiprocessing
 import os
 import pickle
 import subprocess
-import sys
 import tempfile
 import time
 from dataclasses import replace
@@ -13,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from common import FORGETTING, timed
 from epochs import OurLoop, median_seconds, random_data
 from plain import PlainLoop, ResearchLoop, plain_model
 
@@ -24,7 +24,6 @@ from forgetting.core import store
 from forgetting.data.sources.builtin import SAMPLE
 from forgetting.training.devices import reuse_freed_memory
 
-FORGETTING = [sys.executable, "-m", "forgetting"]
 CASES = [  # model, examples, shape, batch size
     ("cnn", 60_000, (28, 28, 1), 64),
     ("cnn", 6_000, (32, 32, 3), 128),
@@ -45,17 +44,6 @@ def fashion(repeat=1):
             np.tile(arrays["y_train"], repeat),
         )
         return train, (arrays["x_test"][..., None], arrays["y_test"])
-
-
-def timed(command, folder):
-    """Seconds, and the peak memory of the largest process in GB."""
-    started = time.perf_counter()
-    process = subprocess.Popen(
-        command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return time.perf_counter() - started, usage.ru_maxrss / 1e6
 
 
 def start_loop(kind, model, count, shape, batch_size):

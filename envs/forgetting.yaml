@@ -4,17 +4,20 @@ channels:
 dependencies:
   - python >=3.11
   - filelock >=3.13
+  - imagecodecs >=2024.6
   - jinja2 >=3.1
   - matplotlib-base >=3.8
   - numba >=0.61
   - numpy >=2
   - openpyxl >=3.1
   - pandas >=2.2
-  - pillow >=10.1
+  - pillow >=11.3
+  - pyarrow >=18
   - pydantic >=2.7
   - pysoundfile >=0.12
   - pytorch >=2.6
   - pyyaml >=6
+  - scikit-learn >=1.5
   - scipy >=1.13
   - torchvision >=0.21
   - tqdm >=4.66

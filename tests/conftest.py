@@ -10,6 +10,7 @@ import pytest
 import torch
 import yaml
 from hypothesis import settings
+from PIL import Image
 
 from forgetting.config import recipes
 from forgetting.config.presets import merge
@@ -75,6 +76,18 @@ def read(job):
 
 def files(job):
     return Prepared(*job.outputs)
+
+
+def prepared(source, **config):
+    study = study_of(dataset=str(source), **config)
+    make_here(study, [study.plan.data])
+    examples, inputs = load_examples(data := files(study.plan.data)), load_inputs(data)
+    return examples, inputs, [[*examples.classes, None][label] for label in examples.labels]
+
+
+def save(path, value=0, size=(12, 12), mode="RGB", **options):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Image.new("L", size, value).convert(mode).save(path, **options)
 
 
 def trainer_for(study, job, device="cpu", driver=None):

@@ -2,11 +2,13 @@
 
 import importlib.util
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import safetensors.torch
 import soundfile
 import torch
 import transformers
@@ -14,9 +16,10 @@ from conftest import build, files, read, require, study_of
 from PIL import Image
 
 from forgetting.config import paths
+from forgetting.core import store
 from forgetting.core.errors import UserError
 from forgetting.data.dataset import load_inputs
-from forgetting.data.encoders import hub, pretrained
+from forgetting.data.encoders import hub, speech, text
 from forgetting.workflow.commands import make_here
 
 pytestmark = pytest.mark.xdist_group("encoders")
@@ -43,7 +46,7 @@ def texts():
     ]
     rows += [("cheese and bread " * 300, "food"), ("I like hot soup", "weather")]
     pd.DataFrame(rows, columns=["sentence", "topic"]).to_csv("t.csv", index=False)
-    return [text for text, _ in rows]
+    return [sentence for sentence, _ in rows]
 
 
 def test_text_needs_no_setting(texts):
@@ -57,9 +60,9 @@ def test_text_needs_no_setting(texts):
         transformers.AutoModel.from_pretrained(name),
     )
     for index in (0, 2, 80):  # alone, and so without padding
-        expected = model(**tokenizer(texts[index], truncation=True, return_tensors="pt"))[0][
-            0
-        ].mean(0)
+        expected = model(
+            **tokenizer(texts[index], truncation=True, max_length=256, return_tensors="pt")
+        )[0][0].mean(0)
         np.testing.assert_allclose(
             load_inputs(files(plan.vectors))[index], expected.detach(), atol=1e-4
         )
@@ -70,19 +73,19 @@ def test_text_needs_no_setting(texts):
 def test_encoding_resumes(texts, monkeypatch):
     study = study_of(dataset="t.csv", checkpoint_seconds=1e-9)
     plan, seen = study.plan, []
-    encode = pretrained.TextEncoder.__call__
+    encode = text.TextEncoder.__call__
 
     def interrupted(self, ids):
         seen.append(ids.tolist())
-        if len(seen) == 2:
+        if len(seen) == 4:  # after the check that it repeats, and one batch
             raise KeyboardInterrupt
         return encode(self, ids)
 
-    monkeypatch.setattr(pretrained.TextEncoder, "__call__", interrupted)
+    monkeypatch.setattr(text.TextEncoder, "__call__", interrupted)
     with pytest.raises(KeyboardInterrupt):
         make_here(study, [plan.vectors])
     make_here(study, [plan.vectors])
-    assert seen.count(seen[0]) == 1 and not paths.checkpoint(plan.vectors.path).exists()
+    assert seen.count(seen[2]) == 1 and not paths.checkpoint(plan.vectors.path).exists()
     resumed = np.array(load_inputs(files(plan.vectors)))
     plan.vectors.path.unlink()
     make_here(study, [plan.vectors])
@@ -94,7 +97,7 @@ def test_speech_at_any_rate_and_channel_count(monkeypatch):
     config = transformers.Wav2Vec2Config(**TINY_STACK, intermediate_size=16, conv_dim=[8] * 7)
     transformers.Wav2Vec2Model(config).save_pretrained("model")
     transformers.Wav2Vec2FeatureExtractor().save_pretrained("model")
-    monkeypatch.setattr(pretrained.AudioEncoder, "MAX_SECONDS", 1)
+    monkeypatch.setattr(speech.SpeechEncoder, "MAX_SECONDS", 1)
     for pitch in (220, 900):
         Path(f"d/{pitch}").mkdir(parents=True)
         for name, rate, channels, seconds in [
@@ -129,6 +132,133 @@ def test_photos_get_an_encoder_unless_the_config_wants_pixels(photos, monkeypatc
         assert plan_for(dataset="d", **config).recipe.model == "convnet"
     transformers.Dinov2Model(transformers.Dinov2Config(**TINY_STACK)).save_pretrained("model")
     assert not plan_for(dataset="d").vectors.finished
+
+
+def vectors_of(dataset, **config):
+    study = study_of(dataset=dataset, encoder="model", **config)
+    make_here(study, [study.plan.vectors])
+    return np.array(load_inputs(files(study.plan.vectors))), read(study.plan.vectors)
+
+
+WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "query", *"abcdefg"]
+SENTENCES = ["a b c", "d e f g a b c d", "g f e", "b b a c"]
+
+
+def save_tokenizer(**options):
+    tokenizer = transformers.BertTokenizer({word: i for i, word in enumerate(WORDS)}, **options)
+    tokenizer.save_pretrained("model")
+    pd.DataFrame({"text": SENTENCES, "label": [0, 1, 0, 1]}).to_csv("t.csv", index=False)
+    return tokenizer
+
+
+@pytest.fixture
+def bert():
+    torch.manual_seed(0)
+    model = transformers.BertModel(
+        transformers.BertConfig(vocab_size=len(WORDS), **TINY_STACK)
+    ).eval()
+    model.save_pretrained("model")
+    tokenizer = save_tokenizer()
+
+    @torch.no_grad()
+    def states(sentence, **options):
+        return model(**tokenizer(sentence, return_tensors="pt", **options))[0][0].numpy()
+
+    return states
+
+
+@pytest.mark.parametrize(
+    ("pooling", "pool"),
+    [
+        ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, lambda s: s[0]),
+        ({"pooling_mode_max_tokens": True}, lambda s: s.max(0)),
+        ({"pooling_mode": "lasttoken"}, lambda s: s[-1]),
+        ({"pooling_mode": "weightedmean"}, lambda s: np.average(s, 0, range(1, len(s) + 1))),
+        ({"pooling_mode_mean_tokens": True, "include_prompt": False}, lambda s: s[2:].mean(0)),
+    ],
+)
+def test_a_models_own_pooling_length_and_prefix(bert, pooling, pool):
+    for name, content in {
+        "modules.json": [{"path": "pool", "type": "sentence_transformers.models.Pooling"}],
+        "pool/config.json": pooling,
+        "sentence_bert_config.json": {"max_seq_length": 8},
+        "config_sentence_transformers.json": {
+            "prompts": {"q": "query "},
+            "default_prompt_name": "q",
+        },
+    }.items():
+        store.write_text(Path("model", name), json.dumps(content))
+    vectors, about = vectors_of("t.csv")
+    expected = [pool(bert(f"query {line}", truncation=True, max_length=8)) for line in SENTENCES]
+    np.testing.assert_allclose(vectors, expected, atol=1e-5)
+    assert about["too_long"] == 1
+
+
+def test_two_texts_and_a_number_all_reach_the_network(bert):
+    table = {"price": [0.5, 1, 2, 3], "a": SENTENCES, "b": SENTENCES[::-1], "label": [0, 1, 0, 1]}
+    pd.DataFrame(table).to_csv("t.csv", index=False)
+    first, second = bert(SENTENCES[1]).mean(0), bert(SENTENCES[2]).mean(0)
+    expected = np.concatenate([[1], first, second, abs(first - second), first * second])
+    np.testing.assert_allclose(vectors_of("t.csv")[0][1], expected, atol=1e-5)
+
+
+def test_a_missing_tokenizer_is_refused(bert):
+    for path in Path("model").glob("[tv]*"):
+        path.unlink()
+    with pytest.raises(UserError, match="tokenizer"):
+        vectors_of("t.csv")
+
+
+def test_weights_under_another_prefix_are_refused(bert):
+    weights = safetensors.torch.load_file("model/model.safetensors")
+    renamed = {f"backbone.{name}": tensor for name, tensor in weights.items()}
+    safetensors.torch.save_file(renamed, "model/model.safetensors", {"format": "pt"})
+    with pytest.raises(UserError, match="would be random"):
+        vectors_of("t.csv")
+
+
+def test_a_model_that_does_not_repeat_itself_is_refused(bert, monkeypatch):
+    monkeypatch.setattr(transformers.BertModel, "eval", lambda model: model.train())
+    with pytest.raises(UserError, match="another vector each time"):
+        vectors_of("t.csv")
+
+
+@pytest.mark.parametrize("family", ["CLIP", "Siglip"])
+@torch.no_grad()
+def test_models_with_two_towers_encode_photos_and_texts(photos, family):
+    shutil.rmtree("model")
+    words = {"vocab_size": len(WORDS), "max_position_embeddings": 16, "eos_token_id": 3}
+    config = getattr(transformers, f"{family}Config")(
+        text_config=TINY_STACK | words, vision_config=TINY_STACK | {"patch_size": 32}
+    )
+    model = getattr(transformers, f"{family}Model")(config).eval()
+    processor = getattr(transformers, f"{family}ImageProcessor")()
+    model.save_pretrained("model"), processor.save_pretrained("model")
+    padding = "max_length" if family == "Siglip" else False
+    ids = save_tokenizer(model_max_length=16)(SENTENCES[0], padding=padding, return_tensors="pt")
+    expected = model(ids["input_ids"], **processor(Image.open("d/0/0.jpg"), return_tensors="pt"))
+    for dataset, unit in [("d", expected.image_embeds), ("t.csv", expected.text_embeds)]:
+        vector = vectors_of(dataset)[0][0]
+        np.testing.assert_allclose(vector / np.linalg.norm(vector), unit[0], atol=1e-4)
+
+
+def test_vit_mae_sees_every_patch(photos):
+    shutil.rmtree("model")
+    transformers.ViTMAEModel(transformers.ViTMAEConfig(**TINY_STACK)).save_pretrained("model")
+    transformers.ViTImageProcessor().save_pretrained("model")
+    first = vectors_of("d")[0]
+    shutil.rmtree("results/vectors")
+    np.testing.assert_allclose(vectors_of("d")[0], first, atol=1e-4)
+
+
+def test_clips_that_an_extractor_cuts_are_counted():
+    sizes = {"max_length": 50, "num_mel_bins": 32}
+    transformers.ASTModel(transformers.ASTConfig(**TINY_STACK, **sizes)).save_pretrained("model")
+    transformers.ASTFeatureExtractor(**sizes).save_pretrained("model")
+    for name, seconds in [("a", 0.4), ("b", 0.7)]:
+        Path("d", name).mkdir(parents=True)
+        soundfile.write(f"d/{name}/0.wav", np.sin(np.arange(int(16_000 * seconds))) / 2, 16_000)
+    assert vectors_of("d")[1]["too_long"] == 1
 
 
 def test_a_models_own_code_never_runs(photos):

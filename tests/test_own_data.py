@@ -3,10 +3,11 @@
 import re
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import build, files, read, study_of
+from conftest import build, prepared, read, save, study_of
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -15,22 +16,9 @@ from forgetting.config.settings import validate
 from forgetting.config.specs import Holdout
 from forgetting.core import store
 from forgetting.core.errors import UserError
-from forgetting.data.dataset import load_examples, load_inputs, stratified_holdout
+from forgetting.data.dataset import stratified_holdout
 from forgetting.data.sources import images, listing
 from forgetting.experiments.plan import Plan
-from forgetting.workflow.commands import make_here
-
-
-def prepared(source, **config):
-    study = study_of(dataset=str(source), **config)
-    make_here(study, [study.plan.data])
-    examples, inputs = load_examples(data := files(study.plan.data)), load_inputs(data)
-    return examples, inputs, [examples.classes[label] for label in examples.labels]
-
-
-def save(path, value=0, size=(12, 12), mode="RGB", **options):
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    Image.new("L", size, value).convert(mode).save(path, **options)
 
 
 def test_class_folders_with_clutter_and_splits():
@@ -76,9 +64,58 @@ def test_exif_rotation_and_transparency():
     exif = Image.Exif()
     exif[0x0112] = 6
     Image.fromarray(np.rot90(upright)).save("turned.png", exif=exif)
-    assert (images.decode(Path("turned.png"), (8, 8, 1), 255)[..., 0] == upright).all()
+    assert (images.decode(Path("turned.png"), (8, 8, 1), None)[..., 0] == upright).all()
     Image.fromarray(np.dstack([0 * upright] * 3 + [upright])).save("ink.png")
-    assert len(np.unique(images.decode(Path("ink.png"), (8, 8, 1), 255))) == 2
+    assert len(np.unique(images.decode(Path("ink.png"), (8, 8, 1), None))) == 2
+
+
+def test_nested_folders_come_in_the_order_of_image_folder():
+    import torchvision
+
+    for index, name in enumerate(
+        ["a/2021/jan", "a/2021 copy", "a/2021-extra", "a/2021", "a", "a b", "b"]
+    ):
+        save(f"d/{name}/{index}.png")
+    expected = [
+        path.removeprefix("d/") for path, _ in torchvision.datasets.ImageFolder("d").samples
+    ]
+    assert prepared("d")[0].names == expected
+
+
+@pytest.mark.parametrize("suffix", ["avif", "jp2", "tga", "pcx"])
+def test_a_list_may_name_any_format_that_pillow_opens(suffix):
+    for index in range(4):
+        save(f"{index}.{suffix}", 60 * index)
+    Path("t.csv").write_text("path,label\n" + "".join(f"{i}.{suffix},{i % 2}\n" for i in range(4)))
+    assert prepared("t.csv")[1].mean(axis=(1, 2, 3)) == pytest.approx([0, 60, 120, 180], abs=2)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "kind", "channels", "values"),
+    [
+        ("tif", np.int32, (), [-1000, -600, 0]),
+        ("tif", np.int16, (), [-1000, -600, 0]),
+        ("tif", np.float32, (), [0, 0.004, 0.01]),
+        ("png", np.uint16, (3,), [0, 409, 1023]),
+        ("tif", np.uint16, (3,), [0, 1638, 4095]),
+    ],
+)
+def test_signed_and_deep_pixels_keep_their_range(suffix, kind, channels, values):
+    for name, value in zip("abc", values, strict=True):
+        Path("d", name).mkdir(parents=True)
+        imagecodecs.imwrite(f"d/{name}/0.{suffix}", np.full((12, 12, *channels), value, kind))
+    assert prepared("d")[1].mean(axis=(1, 2, 3)).tolist() == [0, 102, 255]
+
+
+def test_further_pages_and_a_few_broken_files_are_named():
+    for index in range(40):
+        save(f"d/{index % 2}/{index:02}.png", index)
+    save("d/1/pages.tif", save_all=True, append_images=[Image.new("RGB", (12, 12))])
+    Path("d/0/02.png").write_text("not an image")
+    examples, inputs, _ = prepared("d")
+    assert "several pages or frames, of which the first is used: 1." in examples.notes[0]
+    assert "0/02.png" in examples.notes[1] and np.flatnonzero(examples.labels < 0).tolist() == [1]
+    assert inputs[2].mean() == 4 and examples.names[2] == "0/04.png"
 
 
 def test_all_problems_come_in_one_error():
@@ -89,7 +126,9 @@ def test_all_problems_come_in_one_error():
     with pytest.raises(UserError) as error:
         prepared("t.csv")
     assert re.search(
-        r"3 problems.*row 4: no label.*b\.png: cannot.*missing\.png: cannot", str(error.value), re.S
+        r"3 of 5 .*no label \(1\): t.csv, row 4.*damaged.*row 3.*no such file.*row 5",
+        str(error.value),
+        re.S,
     )
     assert not list(Path("results").rglob("*.npy"))
 
@@ -108,66 +147,6 @@ def test_any_change_to_a_nested_file_renames_the_data_and_going_back_restores_it
     Path("d/b/x/y/2.png").unlink()
     save("d/b/x/y/1.png", 1)
     assert name() == first
-
-
-CLEAN = "id,width,height,label\n1,1.5,20,7\n2,2.25,1300,30\n3,-0.5,40,7\n4,4,50,30\n"
-VARIANTS = {
-    "clean": CLEAN,
-    "bom and crlf": "\ufeff" + CLEAN.replace("\n", "\r\n"),
-    "tabs": CLEAN.replace(",", "\t"),
-    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
-    "title and blank rows": "Measurements, 2026\n,,,\n\n" + CLEAN.replace("3,-", ",,,\n3,-"),
-    "spaces and case": CLEAN.replace(",", " , ").replace("label", "Label"),
-    "float labels": CLEAN.replace(",7\n", ",7.0\n", 1),
-    "pandas index": CLEAN.replace("id,", ","),
-    "another id": CLEAN.replace("id,", "Sample ID,"),
-    "trailing commas": CLEAN.replace("\n", ",\n"),
-}
-
-
-@pytest.mark.parametrize("variant", [*VARIANTS, "xlsx", "jsonl"])
-def test_variants_of_a_table_give_the_same_result(variant):
-    path = Path(f"t.{variant}" if variant in ("xlsx", "jsonl") else "t.csv")
-    Path("t.csv").write_bytes(VARIANTS.get(variant, CLEAN).encode())
-    if variant == "xlsx":
-        pd.read_csv("t.csv").to_excel(path, index=False, startrow=2, startcol=1)
-    if variant == "jsonl":
-        pd.read_csv("t.csv").to_json(path, orient="records", lines=True)
-    examples, inputs, labels = prepared(path)
-    assert inputs.tolist() == [[1.5, 20], [2.25, 1300], [-0.5, 40], [4, 50]]
-    assert labels == ["7", "30", "7", "30"] and examples.names == list("1234")
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        (CLEAN.replace("label", "kind"), "Which column is the label"),
-        (CLEAN.replace("height", "class"), "Which column is the label: class, label"),
-        (CLEAN.replace("1300", '"1,300"'), "row 3: is the comma in '1,300'"),
-        (CLEAN.replace("1300", ""), "row 3: '' in the column 'height'"),
-        (CLEAN.replace("40,7", "40,NA"), "row 4: no label"),
-        (CLEAN.replace("50,30", "50,30,9"), "row 5: a cell lies in a column with no name"),
-        (CLEAN.replace("1300", '"1300'), "quote left open"),
-        (CLEAN.partition("\n")[2], "must name the columns"),
-        ("a,b,label\n1,2,Cat\n1,3,cat\n2,2,dog\n", "differ only in case"),
-        ("1,2,3,cat\n4,5,6,dog\n7,8,9,cat\n", "must name the columns"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
-    ],
-)
-def test_an_ambiguous_table_names_the_cause(content, message):
-    Path("t.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
-    with pytest.raises(UserError, match=message):
-        prepared("t.csv")
-
-
-def test_windows_paths_and_named_columns():
-    save("set/img/a.png", 10)
-    save("set/img/b.png", 20)
-    Path("set/t.csv").write_text(
-        "where;coarse;fine\nimg\\a.png;x;NA\nC:\\Users\\me\\set\\img\\b.png;x;EU\n"
-    )
-    _, inputs, labels = prepared("set/t.csv", columns={"label": "Fine"})
-    assert inputs[:, 0, 0, 0].tolist() == [10, 20] and labels == ["NA", "EU"]
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,18 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, int | float) else value
 
 
+def _one_or_several(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise ValueError(f"'{name}' is no text encoding; try utf-8, cp1252 or utf-16") from None
+    return name
+
+
 def _distinct(values: list[Any]) -> list[Any]:
     for value in values:
         if values.count(value) > 1:
@@ -159,7 +171,7 @@ class Columns(Section):
 
     label: str | None = None
     path: str | None = None
-    text: str | None = None
+    text: Annotated[list[str], BeforeValidator(_one_or_several)] = []
     name: str | None = None
     ignore: Annotated[list[str], *Listed] = []
 
@@ -168,6 +180,8 @@ class Settings(Section):
     dataset: str = "fashion_sample"
     data_root: str = "data"
     columns: Columns = Columns()
+    encoding: Annotated[str, AfterValidator(_known_encoding)] = "utf-8"
+    header: bool | None = None
     image_size: Annotated[int, Field(ge=8, le=512), Number] | None = None
     max_train: Annotated[int, Field(ge=10), Number] | None = None
     max_test: Annotated[int, Field(ge=10), Number] | None = None

@@ -26,7 +26,9 @@ class Survey:
     mirrored: bool = False  # a left-right flip keeps labels right
     side: int = 0  # the usual shorter side of the image files, before they are resized
     photos: bool = False
-    white: float = 255  # the value of white in images deeper than 8 bits
+    levels: tuple[float, float] | None = None  # black and white, in images deeper than 8 bits
+    notes: tuple[str, ...] = ()
+    methods: tuple[str, ...] = ()  # of reading, that only some sources need
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,7 @@ class Subset:
     arguments: dict[str, Any]
     strategy: Strategy | None = None
     holdout: Holdout | None = None
+    keep_unseen: bool = False  # nothing is known of an example that recorded runs never saw
 
 
 @dataclass(frozen=True)

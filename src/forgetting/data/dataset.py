@@ -1,5 +1,6 @@
 """Prepared data: the training examples in the order of their ids, then the test examples."""
 
+import io
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +12,9 @@ from forgetting.config.specs import Holdout
 from forgetting.core import store
 from forgetting.core.errors import UserError
 from forgetting.core.randomness import stream
+
+File = Path | io.BytesIO
+BETWEEN_TEXTS = "\x1f"  # of one example
 
 
 class Prepared(NamedTuple):
@@ -24,20 +28,22 @@ class Prepared(NamedTuple):
 class Examples:
     """All that is known of the examples, but for their inputs."""
 
-    labels: np.ndarray  # indices into `classes`
+    labels: np.ndarray  # indices into `classes`; −1 for an example that is left out
     classes: list[str]
     names: list[str]
     num_train: int
     groups: np.ndarray | None = None  # equal for exact duplicates
     items: list[str] = field(default_factory=list)  # texts, or paths from the source's folder
     notes: list[str] = field(default_factory=list)  # what was left out, and why
+    label_column: str = ""
+    features: list[tuple[str, str]] = field(default_factory=list)  # each one's column and name
 
     def split(self, holdout: Holdout | None) -> tuple[np.ndarray, np.ndarray]:
         """The ids to train on and the ids to test on."""
-        ids = np.arange(len(self.labels))
+        ids = np.flatnonzero(self.labels >= 0)
         if holdout is None or self.groups is None:
-            return ids[: self.num_train], ids[self.num_train :]
-        is_test = stratified_holdout(self.labels, self.groups, holdout)
+            return ids[ids < self.num_train], ids[ids >= self.num_train]
+        is_test = stratified_holdout(self.labels[ids], self.groups[ids], holdout)
         if not is_test.any():
             raise UserError("There are too few distinct examples per class to hold any out.")
         return ids[~is_test], ids[is_test]

@@ -173,7 +173,7 @@ class Plan:
         return tuple(
             Job(
                 step="select",
-                spec=Subset(seed, draw, arguments, strategy, holdout),
+                spec=Subset(seed, draw, arguments, strategy, holdout, bool(self.settings.runs)),
                 place=RESULTS / "selections" / title,
                 files=(f"seed{seed}.pkl",),
                 inputs={"scores": _one(scores), "data": () if scores else (self.data,)},

@@ -9,7 +9,8 @@ from forgetting.config.specs import Data, Vectors
 from forgetting.core.errors import UserError, unknown
 from forgetting.data import recordings
 from forgetting.data.encoders import hub
-from forgetting.data.sources import builtin, own
+from forgetting.data.sources import builtin
+from forgetting.data.sources.survey import survey as survey_own
 from forgetting.steps.methods import digests
 
 OWN = "own"  # stands for any dataset of the user's, so that renaming one renames no run
@@ -28,14 +29,15 @@ def prepared(settings: Settings) -> Job:
     if name == OWN and not Path(source).expanduser().exists():
         choices = unknown("dataset", source, [*builtin.BUILTIN, "permuted_mnist"])
         raise UserError(f"Bad config: no file or folder {source}, and {choices}")
-    keys = {"max_train", "max_test", "columns", "image_size"}
+    keys = {"max_train", "max_test", "columns", "image_size", "encoding", "header"}
     options = settings.model_dump(include=keys, exclude_defaults=True)
     for key in options:
         if key.startswith("max_") == (name == OWN):
             whose = "the built-in datasets" if name == OWN else "your own data"
             raise UserError(f"Bad config: {key} applies only to {whose}.")
     if name == OWN:
-        survey, methods = own.survey(source, options), digests("read.own")
+        survey = survey_own(source, options)
+        methods = digests("read.own", *survey.methods)
         name = f"{OWN}_{survey.files}"  # examples may be named after their file
     else:
         survey = builtin.survey(source, options)

@@ -21,7 +21,7 @@ def identities(data: Prepared | None, scores: ScoreTable | None = None) -> pd.Da
         return pd.DataFrame({"id": scores.ids, "name": "", "label": labels})
     examples = load_examples(data)
     count = examples.num_train
-    labels = np.array(examples.classes, object)[examples.labels[:count]]
+    labels = np.array([*examples.classes, ""], object)[examples.labels[:count]]
     if scores:
         _require_same_examples(scores, labels)
     return pd.DataFrame({"id": np.arange(count), "name": examples.names[:count], "label": labels})
@@ -35,7 +35,7 @@ def _require_same_examples(scores: ScoreTable, labels: np.ndarray) -> None:
         )
     # The user's loop may number the classes in another way, but must group examples alike.
     pairs = pd.DataFrame({"theirs": scores.labels, "ours": labels})
-    pairs = pairs[pairs["theirs"] >= 0].drop_duplicates()
+    pairs = pairs[(pairs["theirs"] >= 0) & (pairs["ours"] != "")].drop_duplicates()
     if pairs["theirs"].duplicated().any() or pairs["ours"].duplicated().any():
         raise UserError(
             "The runs' labels are not those of the dataset; is the order of examples the same?"

@@ -12,6 +12,11 @@ from forgetting.steps import aggregate, select
 CODE = {
     "read.builtin": "forgetting.data.sources.builtin:prepare",
     "read.own": "forgetting.data.sources.own:prepare",
+    # These are part of read.own. They have versions of their own, as only some sources need them.
+    "read.table": "forgetting.data.sources.table.listing:list_tables",
+    "read.embedded": "forgetting.data.sources.own:files_of",
+    "read.nested": "forgetting.data.sources.folders:list_folders",
+    "read.deep": "forgetting.data.sources.images:open_image",
     "encode": "forgetting.data.encoders.encode:encode",
     "train": "forgetting.training.setup:set_up",
     "driver.plain": "forgetting.training.loop:Trainer",

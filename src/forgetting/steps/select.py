@@ -130,8 +130,7 @@ def choose(
     shuffled = {name: values[order] for name, values in columns.items()}
     pool = Pool(labels[order], shuffled, rng, spec.strategy, selector)
     chosen = ids[order[draw(pool, **spec.arguments)]]
-    # Nothing is known of an example that was never seen, so it stays.
-    return np.concatenate([chosen, ids[~seen]])
+    return np.concatenate([chosen, ids[~seen]]) if spec.keep_unseen else chosen
 
 
 def select(spec: Subset, scores: Path | None, data: Prepared | None, output: Path) -> None:

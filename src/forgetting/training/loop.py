@@ -39,6 +39,7 @@ class Trainer:
     seed: int
     recorder: Recorder | None = None
     phases: int = 0
+    left_out: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # listed, never seen
 
     def __post_init__(self) -> None:
         self.optimizer = Optimizer(self.model, self.recipe)
@@ -118,10 +119,11 @@ class Trainer:
 
     def results(self) -> dict[str, Any]:
         accuracies = {"test_accuracy": [], **self.position.accuracies}
+        listed = np.union1d(self.train_ids, self.left_out)
         return {
             **{name: np.array(values) for name, values in accuracies.items()},
             "test_correct": self.test_correct,
             "steps": self.total_steps,
             "num_trained": len(self.train_ids),
-            **(self.recorder.history(np.sort(self.train_ids)) if self.recorder else {}),
+            **(self.recorder.history(listed) if self.recorder else {}),
         }

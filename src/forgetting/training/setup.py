@@ -86,7 +86,8 @@ def set_up(
     sample = next(source.in_order(ids[:2], 2)).inputs
     model = build_model(builder, sample, len(examples.classes), recipe.dropout)
     recorder = Recorder(examples.num_train) if run.record else None
+    left_out = np.flatnonzero(examples.labels[: examples.num_train] < 0)
     trainer = driver(
-        model, recipe, source, ids, test_ids, total_steps, run.seed, recorder, run.phases
+        model, recipe, source, ids, test_ids, total_steps, run.seed, recorder, run.phases, left_out
     )
     return trainer, -(-total_steps // batches), notes

@@ -14,11 +14,14 @@ from forgetting.config.specs import Vectors
 from forgetting.core import store
 from forgetting.core.errors import UserError
 from forgetting.core.progress import Progress
-from forgetting.data.dataset import Prepared, chunks, write_inputs
-from forgetting.data.encoders.pretrained import ENCODERS
+from forgetting.data.dataset import Prepared, chunks, load_inputs, write_inputs
+from forgetting.data.encoders.image import ImageEncoder
+from forgetting.data.encoders.speech import SpeechEncoder
+from forgetting.data.encoders.text import TextEncoder
 
 log = logging.getLogger(__name__)
 GPU_BATCH_FACTOR = 8
+ENCODERS = {"text": TextEncoder, "image": ImageEncoder, "audio": SpeechEncoder}
 
 
 def batches(lengths: np.ndarray, budget: int) -> list[np.ndarray]:
@@ -40,6 +43,19 @@ def _saved_parts(folder: Path) -> list[dict[str, np.ndarray]]:
     return parts
 
 
+def _write(vectors: np.ndarray, ids: np.ndarray, prepared: np.ndarray, output: Prepared) -> None:
+    """A table's other features come first. An example that is left out gets any vector."""
+    count = len(prepared)
+    features = prepared if prepared.ndim == 2 else np.zeros((count, 0))
+    rows_of = np.zeros(count, int)
+    rows_of[ids] = range(len(ids))
+    blocks = (
+        np.hstack([features[rows], vectors[rows_of[rows]]], dtype=np.float32)
+        for rows in chunks(count, vectors.shape[1])
+    )
+    write_inputs(output, count, blocks)
+
+
 @torch.inference_mode()
 def encode(
     spec: Vectors, data: Prepared, output: Prepared, device: torch.device, checkpoint_seconds: float
@@ -47,6 +63,7 @@ def encode(
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     encoder = ENCODERS[spec.data.survey.kind](spec, data, device)
+    encoder.require_repeatable()
     checkpoint = paths.checkpoint(output.about)
     count, parts = len(encoder.lengths), _saved_parts(checkpoint)
     done = np.zeros(count, bool)
@@ -72,7 +89,7 @@ def encode(
     while parts:
         part = parts.pop()
         vectors[part["ids"]] = part["vectors"]
-    write_inputs(output, count, (vectors[rows] for rows in chunks(count, vectors.shape[1])))
+    _write(encoder.per_example(vectors), encoder.ids, load_inputs(data), output)
     store.save(
         output.about,
         {

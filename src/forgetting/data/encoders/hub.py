@@ -48,8 +48,8 @@ def download(spec: Weights, output: Path) -> None:
         import huggingface_hub
 
         def fetch(*patterns: str) -> Path:
-            # Folders below hold exports for other libraries.
-            options: dict = {"revision": spec.revision, "ignore_patterns": "*/*"}
+            # Other folders below hold exports for other libraries.
+            options: dict = {"revision": spec.revision, "ignore_patterns": "[!0-9]*/*"}
             return Path(
                 huggingface_hub.snapshot_download(
                     spec.encoder, allow_patterns=list(patterns), **options

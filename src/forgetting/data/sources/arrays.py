@@ -11,7 +11,6 @@ from forgetting.data.sources.listing import (
     TEST_NAMES,
     TRAIN_NAMES,
     Listing,
-    Part,
     check_size,
     choose_splits,
 )
@@ -45,13 +44,16 @@ def _inputs(array: np.ndarray, key: str) -> np.ndarray:
 def _labels(array: np.ndarray, key: str) -> list[str]:
     if array.ndim == 2 and array.shape[1] > 1:
         if not (np.isin(array, (0, 1)).all() and (array.sum(axis=1) == 1).all()):
-            raise UserError(f"{key} must give each example one class; it has shape {array.shape}.")
+            raise UserError(
+                f"{key} has several labels per example, in shape {array.shape}. Each example must "
+                "have one class."
+            )
         array = array.argmax(axis=1)
     return array.reshape(-1).astype(str).tolist()
 
 
 def list_arrays(path: Path) -> Listing:
-    listing = Listing("", path.parent, [])
+    listing = Listing("", [], [], 0)
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
@@ -78,21 +80,21 @@ def list_arrays(path: Path) -> Listing:
                     raise UserError(
                         f"{path}: {x_key} has {len(x)} examples, but {y_key} has {len(y)}."
                     )
-                listing.parts.append(Part([f"{x_key}/{row}" for row in range(len(x))], y, x))
+                listing.names += [f"{x_key}/{row}" for row in range(len(x))]
+                listing.labels += y
+                listing.arrays.append(x)
     except (OSError, ValueError, zipfile.BadZipFile) as error:
         raise UserError(f"Cannot read {path}: {error}") from error
-    first, last = listing.parts[0].items, listing.parts[-1].items
+    first, last = listing.arrays[0], listing.arrays[-1]
     if (first.shape[1:], first.dtype) != (last.shape[1:], last.dtype):
         raise UserError(
             f"{path}: training inputs are {first.dtype} {first.shape[1:]}, but test inputs are "
             f"{last.dtype} {last.shape[1:]}."
         )
-    for part in listing.parts:
-        for rows in chunks(len(part.items), first[0].size):
-            block = part.items[rows]
-            broken = np.flatnonzero(~np.isfinite(block).reshape(len(block), -1).all(axis=1))
-            listing.problems += [
-                f"{part.names[rows.start + row]}: not all values are finite" for row in broken
-            ]
-    listing.kind = "vector" if first.ndim == 2 else "image"
+    blocks = (x[rows] for x in listing.arrays for rows in chunks(len(x), first[0].size))
+    is_finite = [np.isfinite(block).reshape(len(block), -1).all(axis=1) for block in blocks]
+    listing.leave_out(
+        "values that are not finite", np.flatnonzero(~np.concatenate(is_finite)).tolist()
+    )
+    listing.kind, listing.num_train = "vector" if first.ndim == 2 else "image", len(first)
     return listing

@@ -1,15 +1,22 @@
 """Audio files at any sample rate and channel count."""
 
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
+from forgetting.data.dataset import File
 
-def decode(file: Path, max_seconds: float = -1) -> tuple[np.ndarray, int]:
+
+def _open(file: File) -> IO[bytes]:
+    return file.open("rb") if isinstance(file, Path) else file
+
+
+def decode(file: File, max_seconds: float = -1) -> tuple[np.ndarray, int]:
     """Mono samples, and their rate."""
     import soundfile  # of the extra `encoders`
 
-    with file.open("rb") as raw, soundfile.SoundFile(raw) as sound:
+    with _open(file) as raw, soundfile.SoundFile(raw) as sound:
         frames = round(max_seconds * sound.samplerate) if max_seconds > 0 else -1
         samples = sound.read(frames, "float32", always_2d=True).mean(axis=1)
         if not samples.size or not np.isfinite(samples).all():
@@ -17,14 +24,14 @@ def decode(file: Path, max_seconds: float = -1) -> tuple[np.ndarray, int]:
         return samples, sound.samplerate
 
 
-def seconds(file: Path) -> float:
+def seconds(file: File) -> float:
     import soundfile
 
-    with file.open("rb") as raw:
+    with _open(file) as raw:
         return soundfile.info(raw).duration
 
 
-def resampled(file: Path, rate: int, max_seconds: float) -> np.ndarray:
+def resampled(file: File, rate: int, max_seconds: float) -> np.ndarray:
     from scipy.signal import resample_poly
 
     samples, own_rate = decode(file, max_seconds)

@@ -1,6 +1,7 @@
 """Class folders of images or audio."""
 
 import os
+import posixpath
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,7 +10,6 @@ from forgetting.data.sources.listing import (
     TEST_NAMES,
     TRAIN_NAMES,
     Listing,
-    Part,
     check_size,
     choose_splits,
     media_kind,
@@ -40,7 +40,7 @@ def entries(folder: Path) -> list[Path]:
 
 
 def walk(root: Path) -> list[str]:
-    """The files below `root`, in the order of torchvision's ImageFolder."""
+    """The files below `root`."""
 
     def below(folder: Path, prefix: str, ancestors: set[Path]) -> Iterator[str]:
         if (real := folder.resolve()) in ancestors:
@@ -62,6 +62,17 @@ def walk(root: Path) -> list[str]:
 def _is_document(file: str) -> bool:
     path = Path(file)
     return path.suffix.lower() in _DOCUMENTS or path.name.upper() in ("LICENSE", "README")
+
+
+def _place(file: str) -> tuple[str, str, str]:
+    """Its class, folder and name. torchvision's ImageFolder sorts by these."""
+    folder, _, name = file.rpartition("/")
+    return folder.partition("/")[0], folder, name
+
+
+def is_nested(listing: Listing) -> bool:
+    pairs = zip(listing.names, listing.labels, strict=True)
+    return any(name.split("/")[-2:-1] != [label] for name, label in pairs)
 
 
 def list_folders(root: Path) -> Listing:
@@ -87,22 +98,20 @@ def list_folders(root: Path) -> Listing:
             for path in entries(by_name[name])
         )
     )
-    parts, used = [], set()
+    listing = Listing(media_kind(files), [], [], 0, notes=notes)
     for split in choose_splits(by_name, notes) if is_split else [top]:
         prefix = "" if split == root else f"{split.relative_to(root).as_posix()}/"
-        names = [file for file in files if file.startswith(prefix)]
-        inside = (name.removeprefix(prefix).rpartition("/")[0] for name in names)
-        labels = [folder.partition("/")[0] for folder in inside]
+        inside = sorted(_place(f.removeprefix(prefix)) for f in files if f.startswith(prefix))
+        labels = [label for label, _, _ in inside]
         empty = {path.name for path in entries(split) if path.is_dir()} - set(labels)
         notes += [f"The folder {prefix}{name} holds no examples." for name in sorted(empty)]
-        places = [
-            name if label else f"{name} lies in no class folder"
-            for name, label in zip(names, labels, strict=True)
-        ]
-        parts.append(Part(names, labels, names, places))
-        used.update(names)
-    if unused := [file for file in files if file not in used]:
-        notes.append(f"Files outside the splits, not used: {len(unused)}, such as {unused[0]}.")
-    return Listing(
-        media_kind(files), root, parts[:1] + [p for p in parts[1:] if p.names], notes=notes
+        listing.names += [prefix + posixpath.join(folder, name) for _, folder, name in inside]
+        listing.labels += labels
+        listing.num_train = listing.num_train or len(labels)
+    listing.items = listing.names
+    listing.leave_out(
+        "in no class folder", (i for i, name in enumerate(listing.labels) if not name)
     )
+    if unused := sorted(set(files) - set(listing.names)):
+        notes.append(f"Files outside the splits, not used: {len(unused)}, such as {unused[0]}.")
+    return listing

@@ -1,7 +1,8 @@
 """What a source holds, before anything is decoded."""
 
-import re
-import unicodedata
+import functools
+import io
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,43 +12,60 @@ import numpy as np
 from forgetting.core.errors import UserError
 
 MAX_EXAMPLES = 5_000_000
-MAX_CLASSES = 30_000
+MAX_LEFT_OUT = 0.05
+PLACES_SHOWN = 20
 TRAIN_NAMES = ("train", "training")
 TEST_NAMES = ("test", "testing", "val", "valid", "validation", "dev")  # the first found is used
-AUDIO_SUFFIXES = {".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff", ".opus"}
-IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
-_MISSING = {"", "nan", "n/a", "#n/a"}
-_MISSING_AMONG_NUMBERS = {"na", "null", "none", "?", "-"}  # elsewhere these may well be classes
-
-
-@dataclass
-class Part:
-    """The training examples, or the test examples."""
-
-    names: list[str]
-    labels: list[str]
-    items: Any  # paths from the listing's base, texts, or an array
-    places: list[str] | None = None  # where the user finds each example, if not by its name
-
-    def place(self, index: int) -> str:
-        return (self.places or self.names)[index]
+AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff", ".opus")
+_AUDIO_STARTS = (b"fLaC", b"OggS", b"ID3", b"FORM", b"\xff\xfb", b"\xff\xf3")
 
 
 @dataclass
 class Listing:
+    """The training examples, then the test examples."""
+
     kind: str  # image, vector, text or audio
-    base: Path
-    parts: list[Part]  # train, then test if there is one
-    problems: list[str] = field(default_factory=list)
+    names: list[str]
+    labels: list[str]
+    num_train: int
+    items: list[str] = field(default_factory=list)  # texts, or paths from the source's folder
+    embedded: list[bytes | None] = field(default_factory=list)  # files that a table holds itself
+    arrays: list[np.ndarray] = field(default_factory=list)  # features or pixels, in any blocks
+    features: list[tuple[str, str]] = field(default_factory=list)  # each one's column and name
+    label_column: str = ""
+    places: list[str] = field(default_factory=list)  # where users find examples, if not by name
+    left_out: dict[str, list[int]] = field(default_factory=dict)  # ids, by what is wrong
     notes: list[str] = field(default_factory=list)
 
     @property
     def has_files(self) -> bool:
-        return self.kind in ("image", "audio") and isinstance(self.parts[0].items, list)
+        return self.kind in ("image", "audio") and bool(self.items)
+
+    def file(self, base: Path, index: int) -> Path | io.BytesIO:
+        content = self.embedded[index] if self.embedded else None
+        return io.BytesIO(content) if content else base / self.items[index]
 
     @property
-    def items(self) -> list[str]:
-        return [item for part in self.parts for item in part.items]
+    def unusable(self) -> set[int]:
+        return {index for ids in self.left_out.values() for index in ids}
+
+    def leave_out(self, why: str, ids: Iterable[int]) -> None:
+        known = self.unusable
+        if new := [index for index in ids if index not in known]:
+            self.left_out.setdefault(why, []).extend(new)
+
+    def problems(self, limit: int | None = PLACES_SHOWN) -> list[str]:
+        """A line for each kind."""
+        places, lines = self.places or self.names, []
+        for why, ids in self.left_out.items():
+            shown = [places[index] for index in ids[:limit]]
+            more = [f"and {len(ids) - len(shown):,} more"] if len(shown) < len(ids) else []
+            lines.append(f"{why} ({len(ids):,}): {'; '.join(shown + more)}")
+        return lines
+
+    @property
+    def has_too_many_problems(self) -> bool:
+        return len(self.unusable) > MAX_LEFT_OUT * len(self.names)
 
 
 def check_size(count: int) -> None:
@@ -68,60 +86,16 @@ def choose_splits(found: dict[str, Any], notes: list[str]) -> list[Any]:
     return [found[name] for name in train + test]
 
 
-def media_kind(paths: list[str]) -> str:
-    audio = sum(path[path.rfind(".") :].lower() in AUDIO_SUFFIXES for path in paths)
-    return "audio" if 2 * audio > len(paths) else "image"
+@functools.cache
+def media_suffixes() -> tuple[str, ...]:
+    from PIL import Image
+
+    formats = Image.registered_extensions()
+    return (*AUDIO_SUFFIXES, *(suffix for suffix in formats if formats[suffix] in Image.OPEN))
 
 
-def _clean_labels(given: set[str]) -> dict[str, str | None]:
-    """Each label as it is meant: 1.0 is 1, outer spaces are nothing, and None is missing."""
-    clean = {label: " ".join(unicodedata.normalize("NFC", label).split()) for label in given}
-    real = {
-        text for text in clean.values() if text.lower() not in _MISSING | _MISSING_AMONG_NUMBERS
-    }
-    numeric = all(re.fullmatch(r"-?\d+([.,]\d+)?", text) for text in real)
-    missing = _MISSING | (_MISSING_AMONG_NUMBERS if numeric and real else set())
-    return {
-        label: None
-        if text.lower() in missing
-        else re.sub(r"[.,]0+$", "", text)
-        if numeric
-        else text
-        for label, text in clean.items()
-    }
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
-
-
-def encode_labels(listing: Listing) -> tuple[np.ndarray, list[str]]:
-    """Class indices and names. What is wrong with a label joins the listing's problems."""
-    meant = _clean_labels({label for part in listing.parts for label in part.labels})
-    train = listing.parts[0].labels
-    classes = sorted({name for label in set(train) if (name := meant[label]) is not None})
-    if all(re.fullmatch(r"-?\d+", name) for name in classes):
-        classes.sort(key=int)
-    if len(classes) > min(MAX_CLASSES, max(20, len(train) // 2)):
-        raise UserError(
-            f"The label has {len(classes):,} different values in {len(train):,} examples, such as "
-            f"'{classes[0]}'. Labels must be classes: at most {MAX_CLASSES:,}, with two examples "
-            "each on average. For a table, columns.label names the right column."
-        )
-    spellings: dict[str, str] = {}
-    for name in classes:
-        if (other := spellings.setdefault(_folded(name), name)) != name and len(name) > 1:
-            listing.problems.append(
-                f"the labels '{other}' and '{name}' differ only in case or form; rename one"
-            )
-    index = {name: number for number, name in enumerate(classes)}
-    codes = []
-    for part in listing.parts:
-        for row, label in enumerate(part.labels):
-            if (name := meant[label]) not in index:
-                why = "no label" if name is None else f"the class '{name}' has no training examples"
-                listing.problems.append(f"{part.place(row)}: {why}")
-            codes.append(index.get(name or "", 0))
-    if len(classes) < 2:
-        listing.problems.append(f"there must be at least two classes; found {classes}")
-    return np.array(codes, np.int64), classes
+def media_kind(paths: list[str], embedded: Iterable[bytes | None] = ()) -> str:
+    by_name = sum(path.lower().endswith(AUDIO_SUFFIXES) for path in paths)
+    contents = filter(None, embedded)
+    by_content = sum(c.startswith(_AUDIO_STARTS) or c[8:12] == b"WAVE" for c in contents)
+    return "audio" if 2 * max(by_name, by_content) > len(paths) else "image"

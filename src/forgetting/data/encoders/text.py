@@ -1,0 +1,113 @@
+"""Texts → vectors, with the pooling, length and prefix that the model's own files give."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+import transformers
+from torch import Tensor
+
+from forgetting.config.specs import Vectors
+from forgetting.core.errors import UserError
+from forgetting.data.dataset import BETWEEN_TEXTS, Prepared
+from forgetting.data.encoders.pretrained import Encoder
+
+MAX_TOKENS = 512  # where a model sets no length of its own
+
+
+def _weighted_mean(states: Tensor, weights: Tensor) -> Tensor:
+    return (states * weights[..., None]).sum(1) / weights.sum(1, keepdim=True).clamp(min=1)
+
+
+def _places(mask: Tensor) -> Tensor:
+    return mask * torch.arange(1, mask.shape[1] + 1, device=mask.device)
+
+
+# By sentence-transformers' names. Each takes (batch, tokens, width) and a mask of the tokens.
+POOLINGS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "cls": lambda states, mask: states[:, 0],
+    "max": lambda states, mask: states.masked_fill(~mask[..., None], -1e9).amax(1),
+    "mean": _weighted_mean,
+    "mean_sqrt_len_tokens": lambda states, mask: (
+        _weighted_mean(states, mask) * mask.sum(1, True).sqrt()
+    ),
+    "weightedmean": lambda states, mask: _weighted_mean(states, _places(mask)),
+    "lasttoken": lambda states, mask: states[range(len(mask)), _places(mask).argmax(1)],
+}
+
+
+def _modes(pooling: dict) -> list[str]:
+    """Newer files name the modes, and older ones have a switch for each."""
+    if named := pooling.get("pooling_mode"):
+        return [named] if isinstance(named, str) else named
+    switches = [
+        f"pooling_mode_{mode}{end}" for mode in POOLINGS for end in ("", "_token", "_tokens")
+    ]
+    found = [key.removeprefix("pooling_mode_") for key in switches if pooling.get(key)]
+    return [key if key in POOLINGS else key.rpartition("_")[0] for key in found] or ["mean"]
+
+
+class TextEncoder(Encoder):
+    main_input = ("input_ids",)
+    budget = 1024
+
+    def __init__(self, spec: Vectors, data: Prepared, device: torch.device) -> None:
+        super().__init__(spec, data, device)
+        self.tokenizer = self.load(transformers.AutoTokenizer)
+        if len(self.tokenizer) <= len(self.tokenizer.all_special_tokens) + 1:
+            raise UserError(
+                f"{self.name} has no tokenizer files, so every word would be unknown. Save the "
+                "tokenizer into it with save_pretrained."
+            )
+        modules = self.settings("modules.json")
+        folder = next((m["path"] for m in modules if m["type"].endswith("Pooling")), "1_Pooling")
+        pooling = self.settings(f"{folder}/config.json")
+        about = self.settings("config_sentence_transformers.json")
+        transformer = self.settings("sentence_bert_config.json")
+        self.modes = _modes(pooling)
+        config = self.model.config.get_text_config()
+        self.limit = transformer.get("max_seq_length") or min(
+            self.tokenizer.model_max_length if modules else MAX_TOKENS,
+            self.tokenizer.model_max_length,
+            getattr(config, "max_position_embeddings", None) or MAX_TOKENS,
+        )
+        prefix = (about.get("prompts") or {}).get(about.get("default_prompt_name")) or ""
+        is_pooled = not prefix or pooling.get("include_prompt", True)
+        self.skipped = 0 if is_pooled else len(self._tokens([prefix], self.limit)[0]) - 1
+        rows = (self.examples.items[index].split(BETWEEN_TEXTS) for index in self.ids)
+        self.texts = [prefix + text for row in rows for text in row]
+        if transformer.get("do_lower_case"):
+            self.texts = [text.lower() for text in self.texts]
+        # One token past the limit shows that a text was cut.
+        blocks = (self.texts[start : start + 4096] for start in range(0, len(self.texts), 4096))
+        lengths = np.array(
+            [len(t) for block in blocks for t in self._tokens(block, self.limit + 1)]
+        )
+        self.lengths, self.too_long = lengths.clip(1, self.limit), int((lengths > self.limit).sum())
+
+    def _tokens(self, texts: list[str], limit: int) -> list[list[int]]:
+        only_ids = {"return_attention_mask": False, "return_token_type_ids": False}
+        return self.tokenizer(texts, truncation=True, max_length=limit, **only_ids)["input_ids"]
+
+    def __call__(self, inputs: np.ndarray) -> Tensor:
+        tokens = self._tokens([self.texts[index] for index in inputs], self.limit)
+        # SigLIP reads its last place, so it must be padded as in its training.
+        is_fixed = self.model.config.model_type.startswith("siglip")
+        width = self.limit if is_fixed else self.lengths[inputs].max()
+        is_token = np.arange(width) < np.array([len(row) for row in tokens])[:, None]
+        padded = np.full(is_token.shape, self.tokenizer.pad_token_id or 0)
+        padded[is_token] = np.concatenate(tokens)
+        ids, mask = (torch.from_numpy(array).to(self.device) for array in (padded, is_token))
+        masking = {} if is_fixed else {"attention_mask": mask.long()}
+        if self.has_towers:
+            return self.model.get_text_features(input_ids=ids, **masking).pooler_output
+        states = self.model(input_ids=ids, **masking).last_hidden_state
+        mask[:, : self.skipped] = False
+        return torch.cat([POOLINGS[mode](states, mask) for mode in self.modes], dim=1)
+
+    def per_example(self, vectors: np.ndarray) -> np.ndarray:
+        """Texts side by side. Two may be a pair, so how they differ and agree follows."""
+        texts = list(vectors.reshape(len(self.ids), -1, vectors.shape[1]).swapaxes(0, 1))
+        if len(texts) == 2:
+            texts += [np.abs(texts[0] - texts[1]), texts[0] * texts[1]]
+        return vectors if len(texts) == 1 else np.hstack(texts)

@@ -1,0 +1,139 @@
+"""What planning needs to know of the user's own data, looked up once and kept."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from forgetting.config.paths import RESULTS
+from forgetting.config.specs import Survey
+from forgetting.core import store
+from forgetting.core.digests import CACHE, digest, file_digests, read_cache, write_cache
+from forgetting.core.errors import UserError
+from forgetting.core.references import code_digest
+from forgetting.data.sources import folders
+from forgetting.data.sources.arrays import list_arrays
+from forgetting.data.sources.labels import encode_labels
+from forgetting.data.sources.listing import MAX_LEFT_OUT, PLACES_SHOWN, Listing
+from forgetting.data.sources.table import files as tables
+
+SUFFIXES = (*tables.TABLES, *tables.MAYBE_TABLES, ".npz")
+ALL_PROBLEMS = RESULTS / "logs" / "data_problems.txt"
+
+
+def base_folder(source: str) -> Path:
+    """Where the paths of a source's files start."""
+    path = Path(source).expanduser()
+    return path if path.is_dir() else path.parent
+
+
+def list_source(source: str, options: dict[str, Any]) -> Listing:
+    path = Path(source).expanduser()
+    if path.suffix.lower() == ".npz" and path.is_file():
+        return list_arrays(path)
+    if splits := tables.find(path):
+        from forgetting.data.sources.table.listing import list_tables  # slow to import
+
+        return list_tables(splits, base_folder(source), options)
+    return folders.list_folders(path)
+
+
+def _kept_listing(found: Survey, options: dict[str, Any]) -> Path:
+    return CACHE / f"listing-{digest([found.files, options])}.pkl"
+
+
+def _keep_listing(listing: Listing, path: Path) -> None:
+    """So that a table is parsed once. Only the latest is kept, until it is prepared."""
+    for earlier in CACHE.glob("listing-*.pkl"):
+        earlier.unlink(missing_ok=True)
+    store.write_pickle(path, vars(listing))
+
+
+def take_listing(source: str, options: dict[str, Any], found: Survey) -> Listing:
+    if not (path := _kept_listing(found, options)).exists():
+        return list_source(source, options)
+    listing = Listing(**store.read_pickle(path))
+    path.unlink(missing_ok=True)
+    return listing
+
+
+def refuse_if_many(listing: Listing) -> None:
+    if not listing.has_too_many_problems:
+        return
+    lines = [
+        f"{len(listing.unusable):,} of {len(listing.names):,} examples cannot be used, which is "
+        f"over {MAX_LEFT_OUT:.0%}, so nothing was trained:",
+        *listing.problems(),
+    ]
+    if max(map(len, listing.left_out.values())) > PLACES_SHOWN:
+        with store.atomic(ALL_PROBLEMS) as file:
+            file.write("\n".join(listing.problems(None)).encode(errors="backslashreplace"))
+        lines.append(f"All are listed in {ALL_PROBLEMS}")
+    raise UserError("\n  ".join(lines))
+
+
+def _describe(listing: Listing, base: Path, options: dict[str, Any]) -> Survey:
+    from forgetting.data.sources import images
+
+    checked = replace(listing, notes=[], left_out={k: [*v] for k, v in listing.left_out.items()})
+    encode_labels(checked)
+    if not listing.has_files:  # else decoding may find more, and all go into one error
+        refuse_if_many(checked)
+    notes: list[str] = []
+    looks: dict[str, Any] = {"shape": listing.arrays[0].shape[1:] if listing.arrays else (0,)}
+    if listing.has_files and listing.kind == "image":
+        files = [listing.file(base, index) for index in range(len(listing.names))]
+        looks = images.describe(files, options.get("image_size"), notes)
+    elif "image_size" in options:
+        raise UserError("Bad config: image_size applies only to image files.")
+    applies = {
+        "read.table": bool(listing.places),
+        "read.embedded": bool(listing.embedded),
+        "read.nested": listing.has_files and not listing.places and folders.is_nested(listing),
+        "read.deep": bool(looks.get("levels")),
+    }
+    methods = tuple(method for method in applies if applies[method])
+    looks |= {"num_train": listing.num_train, "num_test": len(listing.names) - listing.num_train}
+    return Survey(listing.kind, **looks, methods=methods, notes=tuple(notes))
+
+
+def _named_files(path: Path, base: Path) -> list[str]:
+    """The tables or the arrays that a source consists of. There are none for class folders."""
+    if path.is_file() and tables.suffix(path) not in SUFFIXES:
+        raise UserError(f"{path} must be a folder, or end in one of {', '.join(SUFFIXES)}.")
+    found = [str(file.relative_to(base)) for files in tables.find(path).values() for file in files]
+    if not found and RESULTS.resolve().is_relative_to(path.resolve()):
+        raise UserError(
+            f"{RESULTS}/ would lie among the classes in {path}. Run from another folder."
+        )
+    return found
+
+
+def survey(source: str, options: dict[str, Any]) -> Survey:
+    """Cached, so that planning only looks at the sizes and times of files that it has seen."""
+    path, base = Path(source).expanduser(), base_folder(source)
+    named = _named_files(path, base)
+    # Tables are hashed after the limit on their size has been checked, so their times stand in.
+    times = [((base / name).stat().st_size, (base / name).stat().st_ctime_ns) for name in named]
+    state = digest([named or folders.walk(path), times, code_digest(__name__)])
+    cache = f"survey-{digest([str(path.resolve()), options])}"
+    known = read_cache(cache)
+    if known.get("state") == state:
+        found = TypeAdapter(Survey).validate_python(known["survey"])
+        if found.files == digest(file_digests(base, known["files"])):
+            return found
+    listing = list_source(source, options)
+    found = _describe(listing, base, options)
+    embedded = listing.embedded or [None] * len(listing.items)
+    on_disk = [item for item, content in zip(listing.items, embedded, strict=True) if not content]
+    files = [*named, *(on_disk if listing.has_files else [])]
+    digests = file_digests(base, files)
+    found = replace(found, files=digest(digests))
+    if path.is_file():  # of its name, only the suffix says how it is read
+        digests[path.suffix.lower()] = digests.pop(path.name)
+    found = replace(found, content=digest(digests))
+    if listing.places and not listing.has_files:
+        _keep_listing(listing, _kept_listing(found, options))
+    write_cache(cache, {"state": state, "files": files, "survey": asdict(found)})
+    return found

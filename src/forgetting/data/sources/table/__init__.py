@@ -1,0 +1,1 @@
+"""Tables: files → sheets of cells → roles of columns → labels, texts and features."""

@@ -1,0 +1,147 @@
+"""A table's column, and what kind of values it holds."""
+
+import contextlib
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from forgetting.data.sources.listing import media_suffixes
+from forgetting.data.sources.table import values
+
+SAMPLE = 500
+MOSTLY = 0.9
+MAX_CATEGORIES = 100
+PROSE_WORDS = 3
+_WORD = r"[\u0e00-\u0e7f\u3040-\u9fff]{1,2}|\S+"  # Thai, Japanese and Chinese have no spaces
+
+
+def plain(name: object) -> str:
+    """A column's name, whatever its case and spacing."""
+    return re.sub(r"[\s_-]+", "_", str(name).strip().casefold())
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return (
+        pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
+    )
+
+
+def _strings(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.fill_null(cells.cast(pa.string()), "")
+
+
+@dataclass(eq=False)
+class Column:
+    name: str
+    cells: pa.ChunkedArray  # text, or of whatever type a Parquet or Arrow file gave them
+    holds_classes: bool = False  # as the file itself says
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """Cells from all over the column, without the missing ones."""
+        count = len(self.cells)
+        rows = np.sort(np.random.default_rng(0).choice(count, min(count, SAMPLE), replace=False))
+        cells = _strings(self.cells.take(rows)).to_pylist()
+        if count > SAMPLE and all(cell.lower() in values.MISSING for cell in cells):
+            cells = self.distinct[0][:SAMPLE]
+        return [cell for cell in cells if cell.lower() not in values.MISSING]
+
+    @cached_property
+    def distinct(self) -> tuple[list[str], np.ndarray]:
+        """The different texts, and each cell's index among them."""
+        cells = _strings(self.cells)
+        texts = pc.unique(cells)
+        spellings = [unicodedata.normalize("NFC", text.strip()) for text in texts.to_pylist()]
+        numbers: dict[str, int] = {}
+        codes = np.array([numbers.setdefault(text, len(numbers)) for text in spellings])
+        return list(numbers), codes[pc.index_in(cells, texts).to_numpy()]
+
+    @property
+    def texts(self) -> list[str]:
+        return [text.strip() for text in _strings(self.cells).to_pylist()]
+
+    def _share(self, pattern: str) -> float:
+        matches = re.compile(pattern).fullmatch
+        return sum(bool(matches(cell)) for cell in self.sample) / len(self.sample)
+
+    @cached_property
+    def unit(self) -> str:
+        """What follows every number, as in 3750 g."""
+        matches = [re.fullmatch(values.WITH_UNIT, cell) for cell in self.sample[:50]]
+        units = {match["unit"] if match else "" for match in matches}
+        return units.pop() if len(units) == 1 else ""
+
+    @cached_property
+    def kind(self) -> str:
+        """One of file, vector, date, number, prose, word and other."""
+        stored = self.cells.type
+        if pa.types.is_struct(stored) and "bytes" in stored.names:
+            return "file"
+        if is_list(stored) and pa.types.is_floating(stored.value_type):
+            return "vector"
+        if pa.types.is_nested(stored) or "binary" in str(stored) or not self.sample:
+            return "other"
+        if self._share(values.NUMBER) >= MOSTLY and self._share(values.DATE) < 0.5:
+            return "number"
+        if self.unit:
+            return "number"
+        if self._share(values.DATE) >= MOSTLY:
+            return "date"
+        if 2 * sum(cell.lower().endswith(media_suffixes()) for cell in self.sample) > len(
+            self.sample
+        ):
+            return "file"
+        words = np.mean([len(re.findall(_WORD, cell)) for cell in self.sample])
+        return "prose" if words >= PROSE_WORDS and self.is_varied else "word"
+
+    @property
+    def is_varied(self) -> bool:
+        """Whether it has too many different values to be a category."""
+        different = len(set(self.sample))
+        return different > min(2 * MAX_CATEGORIES, max(2, len(self.sample) / 2))
+
+    @property
+    def could_be_classes(self) -> bool:
+        if self.kind == "number":
+            is_whole = self._share(r"(?i)-?\d+(\.0+)?|true|false") == 1
+            return is_whole and 2 <= len(set(self.sample)) <= max(2, min(20, len(self.sample) / 2))
+        return self.kind == "word" and len(set(self.sample)) >= 2 and not self.is_varied
+
+    def _plain_numbers(self) -> np.ndarray | None:
+        """Arrow is far quicker than a look at each spelling, where every cell is as Python's."""
+        with contextlib.suppress(pa.ArrowInvalid):
+            return self.cells.cast(pa.float64(), safe=False).to_numpy()
+        missing = pc.is_in(pc.utf8_lower(self.cells), pa.array(values.MISSING))
+        with contextlib.suppress(pa.ArrowInvalid):
+            return pc.if_else(missing, None, self.cells).cast(pa.float64()).to_numpy()
+        return None
+
+    def numbers(self, has_decimal_comma: bool = False) -> tuple[np.ndarray, list[str]]:
+        """As floats, and the cells that are neither numbers nor missing."""
+        if not has_decimal_comma and (found := self._plain_numbers()) is not None:
+            return found, []
+        spellings, codes = self.distinct
+        found = values.numbers(
+            [text.removesuffix(self.unit) for text in spellings], has_decimal_comma
+        )
+        failed = (spellings[index] for index in np.flatnonzero(np.isnan(found)))
+        return found[codes], [text for text in failed if text.lower() not in values.MISSING]
+
+    def replace(self, cells: pa.ChunkedArray) -> None:
+        self.cells = cells
+        vars(self).pop("distinct", None)
+
+    def append(self, other: "Column") -> None:
+        """Its kind stays what its first cells made it."""
+        both = [self.cells, other.cells]
+        if self.cells.type != other.cells.type:
+            common = self.cells.type if pa.types.is_nested(self.cells.type) else pa.string()
+            both = [cells.cast(common) for cells in both]
+        self.replace(
+            pa.chunked_array([chunk for cells in both for chunk in cells.chunks], both[0].type)
+        )
