@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from forgetting.core.digests import digest
+from forgetting.core.digests import digest, read_cache, write_cache
 from forgetting.core.errors import UserError
 
 WHOLE = "*"
@@ -200,3 +200,21 @@ def code_digest(*references: str) -> str:
         visit(module_name, name or WHOLE, package)
     forms = {key: form for key, form in reached.items() if form}
     return digest(sorted(set(forms.values())) if all(map(_is_ours, references)) else forms)
+
+
+@functools.cache
+def _known_digests() -> dict[str, str]:
+    """Those that were worked out before, if no file of this package has changed since."""
+    files = sorted(_OUR_ROOT[0].glob("forgetting/**/*.py"))
+    state = digest([(str(file), file.stat().st_size, file.stat().st_ctime_ns) for file in files])
+    known = read_cache("code")
+    return known if known.get("state") == state else {"state": state}
+
+
+def our_digest(*references: str) -> str:
+    """code_digest for this package. It is kept, since every job would pay for it."""
+    known, key = _known_digests(), " ".join(references)
+    if key not in known:
+        known[key] = code_digest(*references)
+        write_cache("code", known)
+    return known[key]

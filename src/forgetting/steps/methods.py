@@ -4,7 +4,7 @@ import functools
 
 from forgetting.config import catalog, recipes
 from forgetting.core.digests import digest
-from forgetting.core.references import code_digest, reference_to
+from forgetting.core.references import our_digest, reference_to
 from forgetting.data.sources.builtin import BUILTIN
 from forgetting.steps import aggregate, select
 
@@ -38,9 +38,9 @@ METHODS = [*CODE, *_FUNCTIONS, *(f"dataset.{name}" for name in BUILTIN)]
 @functools.cache
 def _digest(method: str) -> str:
     if method in CODE:
-        return code_digest(CODE[method])
+        return our_digest(CODE[method])
     if method in _FUNCTIONS:
-        return code_digest(reference_to(_FUNCTIONS[method]))  # type: ignore[arg-type]
+        return our_digest(reference_to(_FUNCTIONS[method]))  # type: ignore[arg-type]
     return digest(repr(BUILTIN[method.removeprefix("dataset.")]))
 
 

@@ -12,7 +12,7 @@ from forgetting.config.jobs import Job, in_order
 from forgetting.config.settings import RUNTIME_KEYS, validate
 from forgetting.core.digests import digest, files_digest
 from forgetting.core.errors import NotApplicable, UserError
-from forgetting.core.references import code_digest
+from forgetting.core.references import our_digest
 from forgetting.experiments.pages.render import TEMPLATES
 from forgetting.experiments.plan import Plan
 from forgetting.steps import methods
@@ -22,7 +22,7 @@ from forgetting.workflow import stamp, targets, upgrade
 def _presentation_digest() -> str:
     """Of the code and templates that turn runs into files with fixed names."""
     modules = [experiments.load(name).__name__ for name in experiments.NAMES + experiments.PAGES]
-    code = code_digest(*modules, "forgetting.steps.sort", "forgetting.workflow.publish")
+    code = our_digest(*modules, "forgetting.steps.sort", "forgetting.workflow.publish")
     drawing = [name for name in methods.METHODS if name.startswith(("score.", "selector."))]
     templates = files_digest(TEMPLATES, sorted(path.name for path in TEMPLATES.iterdir()))
     return digest([code, methods.digests(*drawing), templates])

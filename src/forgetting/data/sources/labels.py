@@ -99,8 +99,9 @@ def _check_classes(classes: list[str], count: int, listing: Listing) -> None:
 
 def encode_labels(listing: Listing) -> tuple[np.ndarray, list[str]]:
     """Class indices and names. An example with no usable label is left out, and gets −1."""
-    unusable = listing.unusable
-    labels = ["" if index in unusable else label for index, label in enumerate(listing.labels)]
+    labels = listing.labels.copy()
+    for row in listing.unusable:
+        labels[row] = ""
     meant = _meant(set(labels), listing.notes)
     classes = sorted({name for label in set(labels[: listing.num_train]) if (name := meant[label])})
     if all(re.fullmatch(r"-?\d+", name) for name in classes):

@@ -61,11 +61,12 @@ def _decoded(listing: Listing, base: Path, found: Survey, threads: int) -> Itera
 def _as_they_are(listing: Listing) -> Iterator[Block]:
     done = 0
     for array in listing.arrays or [np.zeros((len(listing.names), 0))]:
-        for rows in chunks(len(array), max(array[0].size, 256)):
+        for rows in chunks(len(array), max(array[0].size, 16)):
             inputs = np.ascontiguousarray(array[rows])
-            texts = listing.items[done : done + len(inputs)] or [""] * len(inputs)
-            pairs = zip(inputs, texts, strict=True)
-            yield inputs, [row.tobytes() + text.encode() for row, text in pairs]
+            contents = [row.tobytes() for row in inputs]
+            for index, text in enumerate(listing.items[done : done + len(inputs)]):
+                contents[index] += text.encode()
+            yield inputs, contents
             done += len(inputs)
 
 

@@ -11,7 +11,7 @@ from forgetting.config.specs import Survey
 from forgetting.core import store
 from forgetting.core.digests import CACHE, digest, file_digests, read_cache, write_cache
 from forgetting.core.errors import UserError
-from forgetting.core.references import code_digest
+from forgetting.core.references import our_digest
 from forgetting.data.sources import folders
 from forgetting.data.sources.arrays import list_arrays
 from forgetting.data.sources.labels import encode_labels
@@ -116,7 +116,7 @@ def survey(source: str, options: dict[str, Any]) -> Survey:
     named = _named_files(path, base)
     # Tables are hashed after the limit on their size has been checked, so their times stand in.
     times = [((base / name).stat().st_size, (base / name).stat().st_ctime_ns) for name in named]
-    state = digest([named or folders.walk(path), times, code_digest(__name__)])
+    state = digest([named or folders.walk(path), times, our_digest(__name__)])
     cache = f"survey-{digest([str(path.resolve()), options])}"
     known = read_cache(cache)
     if known.get("state") == state:

@@ -63,7 +63,7 @@ class Column:
 
     @property
     def texts(self) -> list[str]:
-        return [text.strip() for text in _strings(self.cells).to_pylist()]
+        return pc.utf8_trim_whitespace(_strings(self.cells)).to_numpy().tolist()
 
     def _share(self, pattern: str) -> float:
         matches = re.compile(pattern).fullmatch

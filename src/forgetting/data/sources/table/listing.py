@@ -134,11 +134,8 @@ def list_tables(splits: dict[str, list[Path]], base: Path, options: dict[str, An
         why = "it has no labels, or another split is the test split"
         notes.append(f"{splits[name][0].relative_to(base)} is not used: {why}.")
 
-    places = [
-        f"{path.relative_to(base).as_posix()}, row {row}"
-        for path in shards
-        for row in shards[path].rows.tolist()
-    ]
+    files = {path.relative_to(base).as_posix(): part.rows.tolist() for path, part in shards.items()}
+    places = [f"{file}, row {row}" for file, rows in files.items() for row in rows]
     is_spilled = np.concatenate([np.isin(part.rows, [*part.spilled]) for part in shards.values()])
     check_size(len(places))
     if roles.split and len(used) == 1:
