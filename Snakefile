@@ -19,6 +19,7 @@ include: "workflow/rules/forgetting.smk"
 include: "workflow/rules/removal.smk"
 include: "workflow/rules/noise.smk"
 include: "workflow/rules/study.smk"
+include: "workflow/rules/audit.smk"
 include: "workflow/rules/report.smk"
 
 

@@ -6,10 +6,6 @@ import subprocess
 import sys
 import time
 
-import numpy as np
-
-from forgetting.analysis.correlation import ranks
-
 FORGETTING = [sys.executable, "-m", "forgetting"]
 
 
@@ -28,16 +24,3 @@ def parser(description):
     found = argparse.ArgumentParser(description=description)
     found.add_argument("--data-root", default="data")
     return found
-
-
-def detection(suspicion, flagged, wrong):
-    if not wrong.any():
-        return f"{flagged.sum()} flagged"
-    auroc = (ranks(suspicion)[wrong].mean() - (wrong.sum() + 1) / 2) / (~wrong).sum()
-    hits = wrong[np.argsort(-suspicion)]
-    precision = (np.cumsum(hits) / np.arange(1, len(hits) + 1))[hits].mean()
-    f1 = 2 * (flagged & wrong).sum() / (flagged.sum() + wrong.sum())
-    return (
-        f"AUROC {auroc:.4f}, average precision {precision:.3f}, F1 {f1:.3f}, {flagged.sum()} "
-        "flagged"
-    )

@@ -3,7 +3,10 @@
 import numpy as np
 from common import parser
 
+from forgetting.config.specs import Corruption
 from forgetting.core import store
+from forgetting.data.corruption import flip_labels
+from forgetting.data.dataset import Prepared, load_examples, load_inputs
 from forgetting.workflow.commands import make_here
 from forgetting.workflow.study import Study
 
@@ -35,16 +38,18 @@ def compare(config, strategies, percent, budget):
 
 
 def with_wrong_labels(config):
-    study, noise = Study(config), {"label_percent": 20.0}
-    plan = study.plan
-    everything = plan.runs("noisy", "labels20", record=True, noise=noise)
-    pruned = plan.runs(
-        "retrained", "auto-20", noise=noise, subsets=plan.pruned("auto", 20, ranking=everything)
-    )
-    print(
-        f"With 20% wrong labels: everything {accuracies(study, everything).mean():.2f}, "
-        f"auto at 20% {accuracies(study, pruned).mean():.2f}"
-    )
+    study = Study(config)
+    make_here(study, [study.plan.data])
+    data = Prepared(*study.plan.data.outputs)
+    examples, x = load_examples(data), load_inputs(data)
+    (train, test), y = examples.split(None), examples.labels.copy()
+    flipped = flip_labels(y, train, len(examples.classes), Corruption(0, label_percent=20))
+    y[flipped["ids"]] = flipped["new"]
+    np.savez("flipped.npz", x_train=x[train], y_train=y[train], x_test=x[test], y_test=y[test])
+    study = Study({"dataset": "flipped.npz", "seeds": config["seeds"]})
+    everything = accuracies(study, study.plan.scoring).mean()
+    pruned = accuracies(study, study.plan.retrained(study.plan.pruned("auto", 20))).mean()
+    print(f"With 20% wrong labels: everything {everything:.2f}, auto at 20% {pruned:.2f}")
 
 
 if __name__ == "__main__":

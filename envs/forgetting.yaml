@@ -19,6 +19,7 @@ dependencies:
   - pyyaml >=6
   - scikit-learn >=1.5
   - scipy >=1.13
+  - threadpoolctl >=3.5
   - torchvision >=0.21
   - tqdm >=4.66
   - transformers >=5

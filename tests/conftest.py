@@ -96,9 +96,10 @@ def trainer_for(study, job, device="cpu", driver=None):
     subset = next((read(subset)["ids"] for subset in job.inputs["subset"]), None)
     inputs = load_examples(files(data)), load_inputs(files(data)), subset
     driver = driver or resolve(CODE[f"driver.{spec.driver}"])
-    return set_up(spec, *inputs, recipes.builder(spec.recipe.model), driver, torch.device(device))[
-        0
-    ]
+    fold = next(iter(spec.folds), None)
+    return set_up(
+        spec, *inputs, recipes.builder(spec.recipe.model), driver, torch.device(device), fold
+    )[0]
 
 
 def finish(trainer):

@@ -19,6 +19,7 @@ STRATEGIES = [*catalog.NAMED, "el2n", "aum_band", "dyn_unc_ccs", "aum_sampling"]
 def pool(name, labels, seed=0, **columns):
     rng, strategy = np.random.default_rng(seed), catalog.strategy(name)
     random = {column: rng.integers(0, 5, len(labels)) / 4 for column in strategy.columns}
+    random |= {"suspicion": rng.random(len(labels)), "flagged": rng.random(len(labels)) < 0.1}
     return Pool(labels, random | columns, rng, strategy, catalog.SELECTORS[strategy.selector])
 
 
@@ -136,7 +137,13 @@ def test_auto_sheds_wrong_labels_first_then_the_easy_end_then_both_ends():
 
     def kept(percent):
         return selection.auto(
-            -margin, 20 * (100 - percent), rng, correctness, margin, np.zeros(2000, int)
+            -margin,
+            20 * (100 - percent),
+            rng,
+            correctness,
+            -margin,
+            margin < 0,
+            np.zeros(2000, int),
         )
 
     assert set(kept(5)) == set(range(100, 2000))
@@ -146,5 +153,7 @@ def test_auto_sheds_wrong_labels_first_then_the_easy_end_then_both_ends():
 
 def test_auto_leaves_an_easy_class_its_share():
     margin, labels = np.linspace(1, 10, 1000), np.arange(1000) // 50
-    kept = selection.auto(-margin, 300, np.random.default_rng(0), np.ones(1000), margin, labels)
+    kept = selection.auto(
+        -margin, 300, np.random.default_rng(0), np.ones(1000), -margin, margin < 0, labels
+    )
     assert np.bincount(labels[kept]).tolist() == [15] * 20

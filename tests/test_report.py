@@ -55,7 +55,7 @@ def test_the_report_filters_sorts_and_exports(fashion):
         for event in ("dialog", "pageerror", "request"):
             page.on(event, lambda item: events.append(getattr(item, "url", item)))
         page.goto(address := Path("results/report.html").resolve().as_uri())
-        assert "probably ha" in page.inner_text(".findings")
+        assert "are flagged" in page.inner_text(".findings")
         assert page.locator(".card .name").first.inner_text() == "=1+1/<script>.png"
         assert page.eval_on_selector_all("img", "images => images.every(i => i.naturalWidth > 0)")
         page.locator(".card input").first.check()

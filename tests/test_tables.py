@@ -324,7 +324,7 @@ def test_a_numeric_column_is_no_text_whatever_its_name_and_a_copy_of_the_label_i
         60,
         2,
     )
-    assert "copy the label" in examples.notes[1] and "'code'" in examples.notes[1]
+    assert "copy the label" in examples.notes[0] and "'code'" in examples.notes[0]
 
 
 def hugging_face_table(files_column, labels):
@@ -355,7 +355,7 @@ def test_a_hugging_face_dataset_with_images_inside(layout):
                 stream.write(table)
     examples, inputs, labels = prepared("d")
     assert labels == ["dog", "cat", "dog", "cat"] and examples.num_train == 3
-    assert inputs[:, 0, 0, 0].tolist() == [0, 1, 2, 0] and "test" in examples.notes[1]
+    assert inputs[:, 0, 0, 0].tolist() == [0, 1, 2, 0] and "test" in examples.notes[0]
 
 
 def test_sound_inside_a_table_is_known_by_its_content():

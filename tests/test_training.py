@@ -165,12 +165,14 @@ def _runs(kind):
         study = tiny(training=training | {"optimizer": "adam" if kind == "cnn" else "sgd"})
         return study, study.plan.scoring[0]
     study = tiny()
+    if kind == "held_out":
+        return study, study.plan.audit.inputs["runs"][0]
     if kind == "chance":
         return study, study.plan.runs("chance", record=True, driver="chance")[0]
     return study, study.job(paths.table("continual_learning")).sources[2]
 
 
-@pytest.mark.parametrize("kind", ["cnn", "convnet", "chance", "continual"])
+@pytest.mark.parametrize("kind", ["cnn", "convnet", "chance", "continual", "held_out"])
 def test_a_resumed_run_equals_an_uninterrupted_one_bit_for_bit(kind):
     study, run = _runs(kind)
     expected, path = finish(trainer := trainer_for(study, run)), Path("checkpoint.pt")

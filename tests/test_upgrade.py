@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import run
+from conftest import run, title
 
 from forgetting import load_run
 from forgetting.core import store
@@ -23,7 +23,7 @@ pytestmark = pytest.mark.xdist_group("upgrade")
 def unpacked(in_empty_folder, tmp_path, monkeypatch):
     with tarfile.open(Path(__file__).with_name("format1.tar.gz")) as archive:
         archive.extractall(filter="data")
-    # Of the encoder, only its revision is in this cache, so encoding again would fail.
+    # Of the encoder, only its revision is in this cache, so planning needs no network.
     revision = store.read_pickle(next(Path("texts/results/encoders").iterdir()))["revision"]
     model = tmp_path / "hub" / "models--sentence-transformers--all-MiniLM-L6-v2"
     store.write_text(model / "refs" / "main", revision)
@@ -48,16 +48,42 @@ def assert_whole(before):
         np.testing.assert_equal({key: after[seconds][key] for key in content}, content)
 
 
-@pytest.mark.parametrize("name", ["builtin", "folders", "table", "texts", "recorded"])
+def rebuild(*left_out):
+    """Make the stored tables again. Returns the old and the new, and the kinds of run trained."""
+    shown = [*Path("results").glob("*/*.csv"), *Path("results").glob("forgetting/*")]
+    old = {path: path.read_bytes() for path in shown if path.stem not in left_out}
+    runs = stored_runs()
+    assert "Made in" in forgetting("run", *map(str, old), "--cores", "1")
+    assert_whole(runs)
+    files = Path("results").glob("runs/**/*.pkl")
+    trained = {title(path) for path in files if store.read_pickle(path)["seconds"] not in runs}
+    return old, {path: path.read_bytes() for path in old}, trained
+
+
+@pytest.mark.parametrize("name", ["builtin", "recorded"])
 def test_format_1_trains_nothing_and_gives_the_same_tables(name):
     os.chdir(name)
-    shown = [*Path("results").glob("*/*.csv"), *Path("results").glob("forgetting/*")]
-    tables, runs = {path: path.read_bytes() for path in shown}, stored_runs()
-    output = forgetting("run", *map(str, tables), "--cores", "1")
-    assert "Made in" in output and " run" not in output and stored_runs().keys() == runs.keys()
-    assert_whole(runs)
-    assert {path: path.read_bytes() for path in tables} == tables
+    old, new, trained = rebuild("label_issues", "recommendation")  # these need the new audit
+    assert new == old and not trained
     assert "Deleted 0 run(s)" in forgetting("clean", "--delete")
+
+
+def test_a_new_audit_trains_only_its_folds_and_the_runs_of_auto():
+    os.chdir("folders")  # with a model and a score of the user's own
+    old, new, trained = rebuild()
+    assert trained == {"folds 1", "auto-25 1", "auto-25 2"}
+    for name in ("tables/examples.csv", "subsets/late_band-25.csv"):
+        assert new[Path("results", name)] == old[Path("results", name)]
+
+
+@pytest.mark.parametrize("name", ["table", "texts"])
+def test_runs_of_methods_that_have_changed_are_not_reused_and_still_open(name):
+    os.chdir(name)
+    runs = stored_runs()
+    assert "Runs: 0 done, 1 to do" in forgetting("status", "results/tables/examples.csv")
+    assert_whole(runs)
+    recorded = [path for path in Path("results").glob("runs/**/*.pkl") if "scoring" in str(path)]
+    assert {len(load_run(path)["correct"]) for path in recorded} == {4}
 
 
 def test_an_unfinished_run_resumes_although_its_dataset_was_renamed():

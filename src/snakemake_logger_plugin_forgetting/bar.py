@@ -11,7 +11,14 @@ from tqdm import tqdm
 
 from forgetting.core import progress
 
-PUBLISHING = ("page", "plot", "list_subset", "table", "sort_examples")  # in the order shown
+PUBLISHING = (
+    "page",
+    "summarise",
+    "plot",
+    "list_subset",
+    "table",
+    "sort_examples",
+)  # in the order shown
 MAX_LISTED = 4  # files of one folder
 SECONDS_BETWEEN_LINES = 30  # where the output is no terminal
 

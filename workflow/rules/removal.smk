@@ -2,6 +2,7 @@ rule select_examples:
     """Choose the examples to keep: by their scores, or at random from the data."""
     input:
         scores=wiring.input("scores"),
+        audit=wiring.input("audit"),
         data=ancient(wiring.input("data")),
     output:
         "results/selections/{subset}-{key}/seed{seed}.pkl",
@@ -14,8 +15,8 @@ rule select_examples:
         job=wiring.launcher,
         spec=wiring.spec,
     shell:
-        "{params.job} select {params.spec:q} --scores {input.scores} --data {input.data} "
-        "--output {output} --log {log}"
+        "{params.job} select {params.spec:q} --scores {input.scores} --audit {input.audit} "
+        "--data {input.data} --output {output} --log {log}"
 
 
 rule retrain:

@@ -79,7 +79,7 @@ rule page:
     log:
         "results/logs/page/{page}.log",
     wildcard_constraints:
-        page=wiring.pages,
+        page="report|pruning",
     localrule: True
     conda:
         ENVIRONMENT

@@ -7,8 +7,6 @@ shuffled and sorts are stable, so ties fall at random.
 import numpy as np
 from numpy.random import Generator
 
-from forgetting.analysis.audit import judge
-
 # The constants of `auto`, chosen on 10,000 images each of Fashion-MNIST and MNIST.
 BEARABLE_ERROR, BEARABLE_ERROR_PER_SHARE = 0.03, 0.7
 EASY_SLACK = 0.3
@@ -77,7 +75,8 @@ def auto(
     keep: int,
     rng: Generator,
     correctness: np.ndarray,
-    focused_margin: np.ndarray,
+    suspicion: np.ndarray,
+    flagged: np.ndarray,
     labels: np.ndarray,
 ) -> np.ndarray:
     """Shed likely wrong labels, then draw from the hardest band that so few examples can bear.
@@ -85,8 +84,7 @@ def auto(
     The fewer are kept, the lower the training error that they may have on average. The band slides
     from the hard end towards the middle, widening as it goes, until it meets that limit.
     """
-    suspicion, flagged = judge(focused_margin, labels)
-    trusted = drop_hardest(suspicion, max(keep, int(np.sum(~flagged))), rng)
+    trusted = np.lexsort((suspicion, flagged))[: max(keep, int(np.sum(~flagged)))]
     hard_to_easy = trusted[_easy_to_hard(-hardness[trusted])]
     spare = len(trusted) - keep
     starts = np.arange(spare + 1)

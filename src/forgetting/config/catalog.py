@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from forgetting.analysis import audit, scores, selection, statistics
+from forgetting.analysis import scores, selection, statistics
+from forgetting.analysis.labels import dynamics
 from forgetting.core.errors import UserError, unknown
 
 # Per-example statistics of one run. Each function's parameters name the recorded arrays that it
@@ -25,9 +26,10 @@ COLUMNS: dict[str, Callable[..., np.ndarray]] = {
     "dual": scores.dual,
 }
 AUDIT_COLUMNS: dict[str, Callable[..., np.ndarray]] = {
-    "focused_margin": audit.focused_margin,
-    "usual_rival": audit.usual_rival,
+    "focused_margin": dynamics.focused_margin,
+    "usual_rival": dynamics.usual_rival,
 }
+VERDICTS = ("suspicion", "flagged")  # of the label audit
 COUNTS = ("forgetting_count", "never_learned")
 # The columns that can rank examples: 1 where high is hard, −1 where high is easy.
 HARDNESS = {
@@ -45,7 +47,7 @@ HARDNESS = {
 @dataclass(frozen=True)
 class Selector:
     function: Callable[..., np.ndarray]
-    needs: tuple[str, ...] = ()  # further columns, or "labels", passed by name
+    needs: tuple[str, ...] = ()  # further columns, VERDICTS or "labels", passed by name
 
 
 SELECTORS = {
@@ -54,7 +56,7 @@ SELECTORS = {
     "band": Selector(selection.band),
     "ccs": Selector(selection.ccs),
     "sampling": Selector(selection.beta_sampling, ("confidence",)),
-    "auto": Selector(selection.auto, ("correctness", "focused_margin", "labels")),
+    "auto": Selector(selection.auto, ("correctness", "suspicion", "flagged", "labels")),
 }
 NAMED = {
     "random": (None, "easiest"),  # with no score, every example ties
@@ -76,7 +78,11 @@ class Strategy:
     @property
     def columns(self) -> tuple[str, ...]:
         names = dict.fromkeys((self.score, *SELECTORS[self.selector].needs))
-        return tuple(name for name in names if name and name != "labels")
+        return tuple(name for name in names if name and name not in (*VERDICTS, "labels"))
+
+    @property
+    def needs_audit(self) -> bool:
+        return bool(set(VERDICTS) & set(SELECTORS[self.selector].needs))
 
 
 def strategies(own_scores: Iterable[str] = ()) -> dict[str, Strategy]:

@@ -18,7 +18,7 @@ def figure(name: str) -> Path:
 
 
 def page(name: str) -> Path:
-    return RESULTS / f"{name}.html"
+    return RESULTS / f"{name}.{'json' if name == 'summary' else 'html'}"
 
 
 def subset(strategy: str, percent: float) -> Path:
@@ -30,3 +30,9 @@ def checkpoint(output: Path) -> Path:
     _, kind, *below = output.parts
     inside = RESULTS.joinpath("checkpoints", *below)
     return inside.with_suffix(".pt") if kind == "runs" else inside.parent
+
+
+def checkpoints(output: Path) -> list[Path]:
+    """Those that exist. A run has one for each fold that it holds out."""
+    saved = checkpoint(output)
+    return [*saved.parent.glob(f"{saved.stem}.*.pt"), *filter(Path.exists, [saved])]

@@ -33,7 +33,7 @@ class Model:
     images_only: bool = True
 
 
-_DENSE = Recipe("mlp", 10, 128, 0.05, "one_cycle", nesterov=False, dropout=0.2)
+_DENSE = Recipe("mlp", 10, 128, 0.05, "one_cycle", nesterov=False)
 _PAPER = Recipe("resnet18", 200, 128, 0.1, "step", crop=4)
 
 MODELS = {

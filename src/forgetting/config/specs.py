@@ -21,6 +21,7 @@ class Survey:
     shape: tuple[int, ...]  # as prepared: (height, width, channels), (features,) or (0,)
     num_train: int
     num_test: int
+    num_classes: int
     content: str = ""  # a digest that stays when the dataset's own file or folder is renamed
     files: str = ""  # one that includes the file's name
     mirrored: bool = False  # a left-right flip keeps labels right
@@ -73,8 +74,10 @@ class Run:
     corruption: Corruption | None = None
     full_steps: bool = False  # as many updates as on the full data, however small the subset
     record: bool = False
-    driver: str = "plain"  # or chance, or continual
+    driver: str = "plain"  # or chance, continual or held_out
     phases: int = 0
+    folds: tuple[int, ...] = ()  # to hold out, one after the other
+    fold_seed: int = 0
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,12 @@ class Scores:
     columns: tuple[str, ...]
     seeds: tuple[int, ...] = ()  # none for runs that the user recorded
     own: dict[str, str] | None = None  # those of the columns that are the user's: module:function
+
+
+@dataclass(frozen=True)
+class Judging:
+    data_seed: int = 0
+    holdout: Holdout | None = None
 
 
 @dataclass(frozen=True)

@@ -38,15 +38,20 @@ class Examples:
     label_column: str = ""
     features: list[tuple[str, str]] = field(default_factory=list)  # each one's column and name
 
-    def split(self, holdout: Holdout | None) -> tuple[np.ndarray, np.ndarray]:
-        """The ids to train on and the ids to test on."""
+    def split(
+        self, holdout: Holdout | None, or_none: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The ids to train on and the ids to test on. `or_none` allows an empty holdout."""
         ids = np.flatnonzero(self.labels >= 0)
         if holdout is None or self.groups is None:
             return ids[ids < self.num_train], ids[ids >= self.num_train]
         is_test = stratified_holdout(self.labels[ids], self.groups[ids], holdout)
-        if not is_test.any():
+        if not is_test.any() and not or_none:
             raise UserError("There are too few distinct examples per class to hold any out.")
         return ids[~is_test], ids[is_test]
+
+    def groups_of(self, ids: np.ndarray) -> np.ndarray:
+        return ids if self.groups is None else self.groups[ids]
 
 
 def stratified_holdout(labels: np.ndarray, groups: np.ndarray, holdout: Holdout) -> np.ndarray:

@@ -15,6 +15,7 @@ NAMES = (
     "recommendation",
     "examples",
     "label_issues",
+    "test_label_issues",
     "forgetting_histogram",
     "example_gallery",
     "first_learning",
@@ -31,7 +32,7 @@ NAMES = (
     "data_map",
     "score_agreement",
 )
-PAGES = ("report", "pruning")  # in pages/, each with `needs` and `page`
+PAGES = ("report", "pruning", "summary")  # in pages/, each with `needs` and `page`
 
 
 def load(name: str) -> ModuleType:

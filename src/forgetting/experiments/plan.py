@@ -1,17 +1,19 @@
 """Settings → runs, scores and subsets, as jobs. Planning imports no torch and writes no result."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+from forgetting.analysis.labels.folds import FOLDS
 from forgetting.config import catalog, recipes
 from forgetting.config.jobs import Job, OwnCode
 from forgetting.config.paths import RESULTS
 from forgetting.config.recipes import Recipe
 from forgetting.config.settings import Settings
-from forgetting.config.specs import Corruption, Holdout, Run, Scores, Subset, Survey
+from forgetting.config.specs import Corruption, Holdout, Judging, Run, Scores, Subset, Survey
 from forgetting.core.errors import NotApplicable, UserError
 from forgetting.core.references import code_digest
 from forgetting.experiments import sources
@@ -20,6 +22,8 @@ from forgetting.steps.methods import digests
 Jobs = tuple[Job, ...]  # one per seed
 Needs = dict[str, Any]
 MAX_PRESENTATIONS = 500_000_000
+MAX_LOGITS = 100_000_000  # examples × classes; beyond it, labels are judged as from recorded runs
+SMALL_SECONDS = 20  # a fold on one core, up to which starting a job for each would cost too much
 
 
 def _one(job: Job | None) -> Jobs:
@@ -107,6 +111,8 @@ class Plan:
         module, _, model = recipe.model.rpartition(":")
         if not module:
             methods |= digests(f"model.{model}")
+        if len(self.shape) == 1:
+            methods |= digests("scaling")
         dataset = "permuted_mnist" if permute else self.folder
         return tuple(
             Job(
@@ -159,6 +165,56 @@ class Plan:
     def all_scores(self) -> Job:
         return self.scores(self.observed, [*catalog.COLUMNS, *self.settings.scores])
 
+    @property
+    def has_held_out_runs(self) -> bool:
+        if self.settings.runs:
+            return False
+        return (
+            self.survey.num_train + self.survey.num_test
+        ) * self.survey.num_classes <= MAX_LOGITS
+
+    def _held_out(self) -> Jobs:
+        positions = self.survey.num_train * math.prod(self.shape[:2]) * self.recipe.epochs
+        is_small = positions / 1e6 * recipes.cost(self.recipe.model) <= SMALL_SECONDS
+        groups = (
+            {"folds": range(FOLDS)} if is_small else {f"fold{n + 1}": [n] for n in range(FOLDS)}
+        )
+        fields: dict[str, Any] = {
+            "driver": "held_out",
+            "holdout": self.holdout,
+            "fold_seed": self.settings.data_seed,
+        }
+        return tuple(
+            self.runs("held_out", title, None, self.seeds[:1], folds=tuple(folds), **fields)[0]
+            for title, folds in groups.items()
+        )
+
+    @cached_property
+    def audit(self) -> Job:
+        """The one verdict on the labels, for the pages and for `auto` alike."""
+        inputs: dict[str, Jobs] = dict.fromkeys(("runs", "scores", "data", "vectors"), ())
+        if self.has_held_out_runs:
+            inputs |= {
+                "runs": self._held_out(),
+                "data": (self.data,),
+                "vectors": _one(self.vectors),
+            }
+            if len(self.shape) > 1:  # without a test split these are further runs, so one must do
+                runs = self.scoring[:1] if self.holdout else self.scoring
+                inputs["scores"] = (self.scores(runs, ["focused_margin"]),)
+            spec, method = Judging(self.settings.data_seed, self.holdout), "judge.held_out"
+        else:
+            inputs["scores"] = (self.scores(self.observed, catalog.AUDIT_COLUMNS),)
+            spec, method = Judging(), "judge.dynamics"
+        return Job(
+            step="judge",
+            spec=spec,
+            place=RESULTS / "audits" / ("recorded" if self.settings.runs else self.folder),
+            files=("audit.pkl",),
+            inputs=inputs,
+            methods=digests(method),
+        )
+
     def subsets(
         self,
         title: str,
@@ -176,7 +232,11 @@ class Plan:
                 spec=Subset(seed, draw, arguments, strategy, holdout, bool(self.settings.runs)),
                 place=RESULTS / "selections" / title,
                 files=(f"seed{seed}.pkl",),
-                inputs={"scores": _one(scores), "data": () if scores else (self.data,)},
+                inputs={
+                    "scores": _one(scores),
+                    "audit": (self.audit,) if strategy and strategy.needs_audit else (),
+                    "data": () if scores else (self.data,),
+                },
                 methods=digests("select", f"draw.{draw}", *selector),
             )
             for seed in self.seeds

@@ -6,9 +6,9 @@ from torch import nn
 
 
 def mlp(input_shape: tuple[int, ...], num_classes: int, dropout: float = 0.0) -> nn.Module:
-    return nn.Sequential(
-        *linear(input_shape, 256, dropout), nn.ReLU(inplace=True), nn.Linear(256, num_classes)
-    )
+    """Dropout on the inputs would hide a table's telling column, and look like forgetting."""
+    hidden = nn.Flatten(), nn.Linear(math.prod(input_shape), 256), nn.ReLU(inplace=True)
+    return nn.Sequential(*hidden, nn.Dropout(dropout), nn.Linear(256, num_classes))
 
 
 def linear(input_shape: tuple[int, ...], num_classes: int, dropout: float = 0.0) -> nn.Sequential:

@@ -22,6 +22,10 @@ CODE = {
     "driver.plain": "forgetting.training.loop:Trainer",
     "driver.chance": "forgetting.training.drivers:ChanceTrainer",
     "driver.continual": "forgetting.training.drivers:ContinualTrainer",
+    "driver.held_out": "forgetting.training.drivers:HeldOutTrainer",
+    "scaling": "forgetting.analysis.scaling:fit_scaling",  # the part of `train` that vectors need
+    "judge.held_out": "forgetting.steps.judge:from_held_out",
+    "judge.dynamics": "forgetting.steps.judge:from_dynamics",
     **{f"model.{name}": model.builder for name, model in recipes.MODELS.items()},
 }
 _FUNCTIONS = {

@@ -16,6 +16,7 @@ from forgetting.core.errors import UserError
 from forgetting.core.randomness import stream
 from forgetting.data.dataset import Prepared, load_examples
 from forgetting.steps.aggregate import load_scores
+from forgetting.steps.audits import load_audit
 
 log = logging.getLogger(__name__)
 
@@ -112,6 +113,7 @@ DRAWS: dict[str, Callable[..., np.ndarray]] = {
 def choose(
     spec: Subset,
     scores: Path | None,
+    audit: Path | None,
     data: Prepared | None,
     draw: Callable[..., np.ndarray],
     selector: Selector | None,
@@ -125,6 +127,9 @@ def choose(
         examples = load_examples(data)
         ids = examples.split(spec.holdout)[0]
         labels, seen, columns = examples.labels[ids], np.ones(len(ids), bool), {}
+    if audit:
+        findings = load_audit(audit).train
+        columns |= {"suspicion": findings.suspicion[ids], "flagged": findings.flagged[ids]}
     rng = stream(spec.seed, "subset")
     order = rng.permutation(np.flatnonzero(seen))
     shuffled = {name: values[order] for name, values in columns.items()}
@@ -133,9 +138,11 @@ def choose(
     return np.concatenate([chosen, ids[~seen]]) if spec.keep_unseen else chosen
 
 
-def select(spec: Subset, scores: Path | None, data: Prepared | None, output: Path) -> None:
+def select(
+    spec: Subset, scores: Path | None, audit: Path | None, data: Prepared | None, output: Path
+) -> None:
     selector = SELECTORS[spec.strategy.selector] if spec.strategy else None
-    store.save(output, {"ids": choose(spec, scores, data, DRAWS[spec.draw], selector)})
+    store.save(output, {"ids": choose(spec, scores, audit, data, DRAWS[spec.draw], selector)})
 
 
 def load_subset(path: Path) -> np.ndarray:

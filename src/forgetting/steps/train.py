@@ -4,6 +4,7 @@ import logging
 import time
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from forgetting.config import paths, recipes
 from forgetting.config.specs import Machine, Run
@@ -34,20 +35,22 @@ def train(
 
     if not data:  # the workflow expected to leave this run alone
         raise UserError(f"{output} was trained on a subset that has changed. {store.REMAKE}")
-    about = {"spec": asdict(spec), "subset_digest": subset_digest(subset) if subset else None}
-    saved, identity = paths.checkpoint(output), f"{output} {about['subset_digest']}"
+    about: dict[str, Any] = {"spec": asdict(spec)}
+    about["subset_digest"] = subset_digest(subset) if subset else None
+    examples, inputs = load_examples(data), load_inputs(vectors or data)
+    ids = load_subset(subset) if subset else None
+    code = recipes.builder(spec.recipe.model), resolve(CODE[f"driver.{spec.driver}"])
+    saved, parts = paths.checkpoint(output), []
+    by_fold = {fold: saved.with_suffix(f".{fold}.pt") for fold in spec.folds}
+    checkpoints: dict[Any, Path] = by_fold or {None: saved}
     with devices.claim(machine.device, machine.jobs_per_gpu, machine.threads) as device:
         started = time.monotonic()
-        trainer, epochs, notes = setup.set_up(
-            spec,
-            load_examples(data),
-            load_inputs(vectors or data),
-            load_subset(subset) if subset else None,
-            recipes.builder(spec.recipe.model),
-            resolve(CODE[f"driver.{spec.driver}"]),
-            device,
-        )
-        steps = checkpoint.resumable_steps(trainer, saved, identity, machine.checkpoint_seconds)
-        results = run.finish(trainer, steps, epochs)
-    store.save(output, about | results | notes | {"seconds": time.monotonic() - started})
-    saved.unlink(missing_ok=True)
+        for fold, path in checkpoints.items():
+            trainer, epochs, notes = setup.set_up(spec, examples, inputs, ids, *code, device, fold)
+            identity = f"{output} {about['subset_digest']} {fold}"
+            steps = checkpoint.resumable_steps(trainer, path, identity, machine.checkpoint_seconds)
+            parts.append(run.finish(trainer, steps, epochs) | notes)
+        about |= run.environment(device) | {"seconds": time.monotonic() - started}
+    store.save(output, about | ({"folds": parts} if spec.folds else parts[0]))
+    for path in checkpoints.values():
+        path.unlink(missing_ok=True)

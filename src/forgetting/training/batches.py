@@ -74,6 +74,7 @@ class Source:
         mean: np.ndarray,
         deviation: np.ndarray,
         device: torch.device,
+        bounds: tuple[np.ndarray, np.ndarray] | None = None,
     ) -> None:
         with warnings.catch_warnings(action="ignore"):  # torch warns of a read-only map
             self.inputs = torch.from_numpy(inputs)
@@ -81,6 +82,7 @@ class Source:
             self.inputs = self.inputs.to(device)
         self.labels = torch.from_numpy(labels).to(device)
         self.device = device
+        self.bounds = [torch.from_numpy(bound).to(device) for bound in bounds or ()]
         # As large as an example, because broadcasting over a few channels is slow on a CPU.
         self.mean, self.scale = (
             torch.from_numpy(array).expand(inputs.shape[1:]).contiguous().to(device)
@@ -91,7 +93,8 @@ class Source:
         return self.inputs.index_select(0, ids).to(self.device)
 
     def _normalise(self, inputs: Tensor) -> Tensor:
-        return inputs.float().sub_(self.mean).mul_(self.scale)
+        inputs = inputs.float().clamp_(*self.bounds) if self.bounds else inputs.float()
+        return inputs.sub_(self.mean).mul_(self.scale)
 
     @staticmethod
     def _for_network(inputs: Tensor) -> Tensor:

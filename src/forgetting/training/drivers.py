@@ -1,6 +1,8 @@
-"""Experiments with a second network, or with phases, around the same loop."""
+"""Experiments with a second network, with phases or with a held-out fold, around the same loop."""
 
 import copy
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,6 +12,8 @@ from torch import Tensor
 from forgetting.training.batches import Batch
 from forgetting.training.loop import Trainer
 from forgetting.training.optimizer import Optimizer
+
+FADING = 0.5  # per epoch; a convolutional network's early epochs would spoil a plain mean
 
 
 class ChanceTrainer(Trainer):
@@ -48,3 +52,38 @@ class ContinualTrainer(Trainer):
     def evaluate(self) -> None:
         for name, ids in zip(("first", "second"), np.split(self.train_ids, 2), strict=True):
             self.measure(f"{name}_accuracy", ids)
+
+
+@dataclass
+class HeldOutTrainer(Trainer):
+    """Keeps a fading mean of its logits, from the epoch where that fitted the held-out fold best.
+
+    The first `held` of its test ids are that fold. The labels of the others have no say.
+    """
+
+    held: int = 0
+    classes: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.total, self.best = torch.zeros(2, len(self.test_ids), self.classes)
+        self.best_loss = torch.tensor(torch.inf)
+        self.labels = self.source.labels.cpu()[self.test_ids[: self.held]]
+
+    def evaluate(self) -> None:
+        if not self.held:  # as with fewer examples than folds
+            return
+        latest = torch.cat([logits.cpu() for _, logits in self.logits(self.test_ids)])
+        self.total.mul_(FADING).add_(latest)
+        mean = self.total / sum(FADING**age for age in range(self.position.epoch + 1))
+        loss = F.cross_entropy(mean[: self.held], self.labels)
+        if loss < self.best_loss:
+            self.best.copy_(mean)
+            self.best_loss.copy_(loss)
+
+    def tensors(self) -> list[Tensor]:
+        return [*super().tensors(), self.total, self.best, self.best_loss]
+
+    def results(self) -> dict[str, Any]:
+        rows = slice(None if self.held else 0)
+        return {"ids": self.test_ids[rows], "logits": self.best[rows].numpy().copy()}

@@ -103,11 +103,14 @@ class Trainer:
             self.test_correct = self.measure("test_accuracy", self.test_ids)
 
     @torch.inference_mode()
+    def logits(self, ids: np.ndarray) -> Iterator[tuple[Batch, Tensor]]:
+        self.model.eval()
+        for batch in self.source.in_order(ids, max(128, self.recipe.batch_size)):
+            yield batch, self.forward(self.model, batch.inputs)
+
     def measure(self, name: str, ids: np.ndarray) -> np.ndarray:
         """Whether each example is classified right. The accuracy is kept under `name`."""
-        self.model.eval()
-        batches = self.source.in_order(ids, max(128, self.recipe.batch_size))
-        hits = [self.forward(self.model, b.inputs).argmax(1) == b.labels for b in batches]
+        hits = [logits.argmax(1) == batch.labels for batch, logits in self.logits(ids)]
         correct = torch.cat(hits).cpu().numpy()
         self.position.accuracies.setdefault(name, []).append(100 * float(correct.mean()))
         return correct

@@ -21,7 +21,7 @@ def _measured(trainer: Trainer) -> str:
 
 
 def finish(trainer: Trainer, steps: Iterator[None], epochs: int) -> dict[str, Any]:
-    """Run through `steps`, reporting on them. Returns the results, and what they were made on."""
+    """Run through `steps`, reporting on them."""
     next(steps, None)  # restoring and compiling say nothing about the time left
     position = trainer.position
     progress, epoch = Progress("", trainer.total_steps, position.step), position.epoch
@@ -32,10 +32,13 @@ def finish(trainer: Trainer, steps: Iterator[None], epochs: int) -> dict[str, An
             epoch = position.epoch
             progress.report(f"epoch {epoch + 1}/{epochs}{_measured(trainer)}")
     progress.report(f"finished{_measured(trainer)}")
+    return trainer.results()
+
+
+def environment(device: torch.device) -> dict[str, Any]:
     versions = {
         "python": platform.python_version(),
         "torch": str(torch.__version__),
         "numpy": np.__version__,
     }
-    hardware = devices.describe(trainer.source.device)
-    return {"versions": versions, "hardware": hardware, **trainer.results()}
+    return {"versions": versions, "hardware": devices.describe(device)}

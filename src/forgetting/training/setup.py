@@ -1,5 +1,6 @@
 """A run's spec → a trainer that is ready to start."""
 
+import functools
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -8,7 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from forgetting.config.specs import Run
+from forgetting.analysis.labels.folds import assign_folds
+from forgetting.analysis.scaling import fit_scaling
+from forgetting.config.specs import Corruption, Run
 from forgetting.core.errors import UserError
 from forgetting.core.references import resolve
 from forgetting.data.corruption import corrupt_inputs, flip_labels
@@ -54,6 +57,17 @@ def build_model(builder: str, sample: Tensor, num_classes: int, dropout: float) 
     return model
 
 
+def _normalisation(
+    inputs: np.ndarray, ids: np.ndarray, corruption: Corruption | None
+) -> tuple[np.ndarray, np.ndarray, tuple[np.ndarray, np.ndarray] | None]:
+    """The centre and scale of each channel or feature, and the bounds of each feature."""
+    if inputs.ndim > 2:
+        return *moments(inputs, ids), None
+    low, high, centre, scale = fit_scaling(inputs, ids)
+    room = 5 * (corruption.pixel_sigma if corruption else 0) * scale  # for noise that is meant
+    return centre, scale, (low - room, high + room)
+
+
 def set_up(
     run: Run,
     examples: Examples,
@@ -62,17 +76,25 @@ def set_up(
     builder: str,
     driver: Callable[..., Trainer],
     device: torch.device,
+    fold: int | None = None,
 ) -> tuple[Trainer, int, dict[str, Any]]:
     """The trainer, its number of epochs, and what was done to its data."""
-    train_ids, test_ids = examples.split(run.holdout)
-    mean, deviation = moments(inputs, train_ids)
+    train_ids, test_ids = examples.split(run.holdout, or_none=fold is not None)
+    if fold is not None:
+        folds = assign_folds(
+            examples.labels[train_ids], examples.groups_of(train_ids), run.fold_seed
+        )
+        held, train_ids = train_ids[folds == fold], train_ids[folds != fold]
+        test_ids = np.concatenate([held, test_ids])
+        driver = functools.partial(driver, held=len(held), classes=len(examples.classes))
+    mean, deviation, bounds = _normalisation(inputs, train_ids, run.corruption)
     labels, notes = examples.labels.copy(), {}
     if run.corruption:
         inputs = corrupt_inputs(inputs, train_ids, deviation, run.corruption)
         if run.corruption.label_percent:
             flipped = flip_labels(labels, train_ids, len(examples.classes), run.corruption)
             labels[flipped["ids"]], notes["flipped"] = flipped["new"], flipped
-    source = Source(inputs, labels, mean, deviation, device)
+    source = Source(inputs, labels, mean, deviation, device, bounds)
 
     recipe = run.recipe
     ids = train_ids if subset is None else subset

@@ -15,9 +15,9 @@ from forgetting.core.errors import UserError
 from forgetting.workflow import relatives, stamp, targets
 from forgetting.workflow.study import Study
 
-FOLDERS = ("runs", "scores", "selections", "data", "encoders", "vectors", "checkpoints")
+FOLDERS = ("runs", "scores", "audits", "selections", "data", "encoders", "vectors", "checkpoints")
 # Anything else there is something that a user left.
-OUR_NAME = rf"-{relatives.KEY}(\.pkl|/(seed\d+\.pt|(seed\d+|[a-z]+|\d+)\.pkl|inputs\.npy))$"
+OUR_NAME = rf"-{relatives.KEY}(\.pkl|/(seed[\d.]+pt|(seed\d+|[a-z]+|\d+)\.pkl|inputs\.npy))$"
 ABANDONED_SECONDS = 3600  # a partial file that is younger may belong to a running job
 
 
@@ -30,7 +30,7 @@ def _kept(study: Study) -> set[Path]:
     for job in study.jobs:
         kept.update(path for files in relatives.adoptable(job) for path in files)
         if job.step in ("train", "encode") and not job.finished:
-            kept.add(paths.checkpoint(job.path))
+            kept.update(paths.checkpoints(job.path))
     return {path.resolve() for path in kept}  # `runs` may reach a file by another path
 
 

@@ -28,6 +28,7 @@ STEPS = {
     "encode": "forgetting.steps.encode:encode",
     "train": "forgetting.steps.train:train",
     "aggregate": "forgetting.steps.aggregate:aggregate",
+    "judge": "forgetting.steps.judge:judge",
     "select": "forgetting.steps.select:select",
     "sort": "forgetting.steps.sort:sort",
     "list_subset": "forgetting.steps.list_subset:list_subset",
@@ -36,7 +37,7 @@ STEPS = {
     "plot": "forgetting.workflow.publish:plot",
     "page": "forgetting.workflow.publish:page",
 }
-FILES = ("data", "vectors", "runs", "scores", "subset", "table", "sources", "output")
+FILES = ("data", "vectors", "runs", "scores", "audit", "subset", "table", "sources", "output")
 SECONDS_BETWEEN_LINES = 15
 
 

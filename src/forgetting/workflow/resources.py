@@ -2,6 +2,7 @@
 
 import math
 
+from forgetting.analysis.labels.folds import FOLDS
 from forgetting.config import recipes
 from forgetting.config.jobs import Job
 from forgetting.config.specs import Survey
@@ -9,6 +10,7 @@ from forgetting.config.specs import Survey
 BYTES_PER_PRESENTATION = 15
 START_UP_SECONDS = 2
 GPU_SPEED_UP = 30  # over one core, for heavy work; a cautious guess that only sizes time limits
+JUDGING_SECONDS = 0.001  # per example, with the kernel and the trees
 ENCODING_SECONDS = {"text": 0.01, "image": 0.1, "audio": 1.0}  # per example on one core
 
 
@@ -28,12 +30,14 @@ def _training_seconds(run: Job) -> float:
     epochs = spec.recipe.epochs / (share if spec.full_steps else 1)
     # Classifying an example costs about a third of training on it.
     examples = epochs * (survey.num_train * share + (survey.num_test or survey.num_train / 5) / 3)
-    networks = 2 if spec.driver == "chance" else 1
+    networks = 2 if spec.driver == "chance" else 0.8 * len(spec.folds) or 1
     return networks * examples * _positions(run) / 1e6 * recipes.cost(spec.recipe.model)
 
 
 def core_seconds(job: Job) -> float:
     """A rough figure for one CPU core."""
+    if job.step == "judge" and job.inputs["data"]:
+        return START_UP_SECONDS + _survey(job).num_train * JUDGING_SECONDS
     if job.step == "encode":
         survey = _survey(job)
         return (survey.num_train + survey.num_test) * ENCODING_SECONDS[survey.kind]
@@ -45,6 +49,10 @@ def disk_bytes(job: Job) -> int:
         survey = _survey(job)
         row = math.prod(survey.shape) * (1 if survey.kind == "image" else 4)
         return (survey.num_train + survey.num_test) * (row if job.step == "prepare" else 4096)
+    if job.step == "train" and job.spec.folds:
+        survey = _survey(job)
+        rows = (survey.num_train // FOLDS + survey.num_test) * len(job.spec.folds)
+        return rows * 4 * survey.num_classes
     if job.step == "train" and job.spec.record:
         return _survey(job).num_train * job.spec.recipe.epochs * BYTES_PER_PRESENTATION
     return 50_000 if job.step else job.path.stat().st_size
@@ -52,7 +60,9 @@ def disk_bytes(job: Job) -> int:
 
 def _is_heavy(job: Job) -> bool:
     """Small networks are bound by overhead, and gain little from a GPU or from more threads."""
-    return job.step != "train" or recipes.cost(job.spec.recipe.model) >= 1
+    return job.step in ("prepare", "encode") or (
+        job.step == "train" and recipes.cost(job.spec.recipe.model) >= 1
+    )
 
 
 def threads(job: Job, on_gpu: bool) -> int:
@@ -64,7 +74,7 @@ def mem_mb(job: Job) -> int:
     if job.step == "aggregate":
         return 500 + 2 * max(map(disk_bytes, job.inputs["runs"])) // 10**6
     if job.step != "train":
-        return 4000
+        return 4000 + 10 * sum(map(disk_bytes, job.inputs.get("runs", ()))) // 10**6
     per_position = 40_000 if _is_heavy(job) else 1000
     activations = job.spec.recipe.batch_size * _positions(job) * per_position
     # Data is mapped, and pages beyond this much can be read again.

@@ -15,7 +15,15 @@ from forgetting.core.errors import UserError
 
 log = logging.getLogger(__name__)
 LAYOUT = 2  # of results/; upgrade.py renames the files of 1
-FIXED_NAMES = ("tables", "figures", "subsets", "forgetting", "report.html", "pruning.html")
+FIXED_NAMES = (
+    "tables",
+    "figures",
+    "subsets",
+    "forgetting",
+    "report.html",
+    "pruning.html",
+    "summary.json",
+)
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ def status(study: Study, names: list[str]) -> str:
     pending = [job for job in in_order(wanted, pending_only=True) if job.files]
     done = [run for run in runs if run.finished]
     lines = [f"Runs: {len(done)} done, {len(runs) - len(done)} to do"]
-    if resumable := sum(paths.checkpoint(run.path).exists() for run in runs if not run.finished):
+    if resumable := sum(bool(paths.checkpoints(run.path)) for run in runs if not run.finished):
         lines[0] += f" ({resumable} with a checkpoint)"
     if pending:
         seconds, basis = _seconds_left(done, pending)

@@ -34,7 +34,6 @@ def _lacks_data_and_needs_none(job: Job) -> bool:
 class Wiring:
     tables = "|".join(experiments.NAMES)
     figures = "|".join(experiments.with_figures())
-    pages = "|".join(experiments.PAGES)
 
     def __init__(self, config: dict[str, Any]) -> None:
         with _message_only():

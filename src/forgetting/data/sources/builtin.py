@@ -27,8 +27,8 @@ class Builtin:
     checksum: str = ""  # torchvision checks CIFAR's files whenever it loads them, but not MNIST's
 
 
-_GREY = Survey("image", (28, 28, 1), 60_000, 10_000)
-_CIFAR = Survey("image", (32, 32, 3), 50_000, 10_000, mirrored=True)
+_GREY = Survey("image", (28, 28, 1), 60_000, 10_000, 10)
+_CIFAR = Survey("image", (32, 32, 3), 50_000, 10_000, 10, mirrored=True)
 BUILTIN = {
     "fashion_sample": Builtin(
         replace(_GREY, num_train=10_000, num_test=5_000), "", FASHION_CLASSES
@@ -36,7 +36,7 @@ BUILTIN = {
     "mnist": Builtin(_GREY, "MNIST", list("0123456789"), "06b0d1f124c4e5fa"),
     "fashion_mnist": Builtin(_GREY, "FashionMNIST", FASHION_CLASSES, "ca3ab2a37f845e1b"),
     "cifar10": Builtin(_CIFAR, "CIFAR10"),
-    "cifar100": Builtin(_CIFAR, "CIFAR100"),
+    "cifar100": Builtin(replace(_CIFAR, num_classes=100), "CIFAR100"),
 }
 
 

@@ -113,6 +113,10 @@ def prepare(spec: Data, output: Prepared, threads: int) -> None:
             f"{leaked:,} test examples are exact copies of training examples, which flatters the "
             "accuracy."
         )
+    if listing.label_column:
+        log.warning(
+            "The label is the column '%s'; columns.label changes that.", listing.label_column
+        )
     for note in notes:
         log.warning(note)
     about = groups, listing.items, notes, listing.label_column, listing.features

@@ -77,7 +77,7 @@ def _describe(listing: Listing, base: Path, options: dict[str, Any]) -> Survey:
     from forgetting.data.sources import images
 
     checked = replace(listing, notes=[], left_out={k: [*v] for k, v in listing.left_out.items()})
-    encode_labels(checked)
+    classes = encode_labels(checked)[1]
     if not listing.has_files:  # else decoding may find more, and all go into one error
         refuse_if_many(checked)
     notes: list[str] = []
@@ -95,7 +95,9 @@ def _describe(listing: Listing, base: Path, options: dict[str, Any]) -> Survey:
     }
     methods = tuple(method for method in applies if applies[method])
     looks |= {"num_train": listing.num_train, "num_test": len(listing.names) - listing.num_train}
-    return Survey(listing.kind, **looks, methods=methods, notes=tuple(notes))
+    return Survey(
+        listing.kind, num_classes=len(classes), **looks, methods=methods, notes=tuple(notes)
+    )
 
 
 def _named_files(path: Path, base: Path) -> list[str]:

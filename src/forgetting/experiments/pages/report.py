@@ -1,12 +1,13 @@
 """The label audit."""
 
+import json
 from pathlib import Path
 
 import pandas as pd
 
 from forgetting.config import paths
 from forgetting.config.specs import Data
-from forgetting.core import csv, store
+from forgetting.core import csv
 from forgetting.data.dataset import Prepared, load_examples
 from forgetting.experiments.pages import previews
 from forgetting.experiments.pages.render import render
@@ -17,17 +18,18 @@ MAX_SUSPECTS = 500
 MAX_CLIPS = 150
 PER_CLASS = 3  # so that filtering by a class shows something
 MAX_CLASSES = 200
-WEAK_FIT = 0.5  # below this share of correct presentations, the network says little about labels
 
 
 def needs(plan: Plan) -> Needs:
     data = plan.data_if_any
+    has_test = plan.has_held_out_runs and plan.survey.num_test
     return {
+        "summary": paths.page("summary"),
+        "test_issues": paths.table("test_label_issues") if has_test else None,
         "tables": [paths.table("label_issues"), paths.table("examples")],
         "figures": [paths.figure("forgetting_histogram"), paths.figure("data_map")],
         "data": data,
         "source": data.spec if data else None,
-        "vectors": None if plan.settings.runs else plan.vectors,
         "subtitle": describe(plan),
         "can_retrain": not plan.settings.runs,
     }
@@ -55,11 +57,12 @@ def _classes(examples: pd.DataFrame) -> pd.DataFrame:
 
 
 def page(
+    summary: Path,
+    test_issues: Path | None,
     tables: list[Path],
     figures: list[Path],
     data: Prepared | None,
     source: Data | None,
-    vectors: Prepared | None,
     subtitle: str,
     can_retrain: bool,
 ) -> bytes:
@@ -72,23 +75,11 @@ def page(
         issues, MAX_CLIPS if source and source.survey.kind == "audio" else MAX_SUSPECTS
     )
     suspects = suspects.merge(examples[["id", "forgetting_count"]], on="id")
+    suspects = suspects.fillna({"wrong_probability": -1})  # JSON has no NaN
     cards = suspects.assign(name_cell=csv.as_text(suspects["name"])).to_dict("records")
-    notes = []
     if data and source:
-        known = load_examples(data)
-        shown = previews.previews(source, data, known, suspects["id"].tolist())
-        cards, notes = (
-            [card | preview for card, preview in zip(cards, shown, strict=True)],
-            known.notes,
-        )
-    if vectors and (encoding := store.read_pickle(vectors.about))["too_long"]:
-        notes.append(
-            "Inputs too long for {encoder}, and cut short: {too_long:,}.".format(**encoding)
-        )
-    if unseen := len(examples) - len(seen):
-        notes.append(
-            f"Examples never seen in training, which are not judged and never removed: {unseen:,}."
-        )
+        shown = previews.previews(source, data, load_examples(data), suspects["id"].tolist())
+        cards = [card | preview for card, preview in zip(cards, shown, strict=True)]
 
     labels = (
         pd.concat([examples["label"], suspects["suggested_label"]]).drop_duplicates().sort_values()
@@ -99,13 +90,12 @@ def page(
         figures,
         subtitle=subtitle,
         total=len(seen),
-        flagged=int(seen["flagged"].sum()),
+        summary=json.loads(summary.read_bytes()),
+        has_test=bool(test_issues),
         unforgettable=int(seen["unforgettable"].sum()),
         never_learned=int(seen["never"].sum()),
-        weak_fit=seen["correctness"].mean() < WEAK_FIT,
         can_retrain=can_retrain,
         classes=classes.head(MAX_CLASSES).to_dict("records"),
         num_classes=len(classes),
-        notes=notes,
         payload={"cards": cards, "labels": list(zip(labels, csv.as_text(labels), strict=True))},
     )

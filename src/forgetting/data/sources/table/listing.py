@@ -155,6 +155,4 @@ def list_tables(splits: dict[str, list[Path]], base: Path, options: dict[str, An
     questions.ask()
     listing.label_column, listing.labels = roles.label.name, _labels(roles.label)
     labels.refuse_several_each(listing.labels, roles.label.name)
-    how = "" if "label" in options.get("columns", {}) else "; columns.label changes that"
-    notes.insert(0, f"The label is the column '{roles.label.name}'{how}.")
     return listing

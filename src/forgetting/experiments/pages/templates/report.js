@@ -22,8 +22,9 @@ function build(card) {
   node.classList.toggle("flagged", card.flagged);
   node.querySelector(".given").textContent = card.label;
   node.querySelector(".name").textContent = card.name || `id ${card.id}`;
+  const chance = `${Math.min(99, Math.round(100 * card.wrong_probability))}% likely wrong, `;
   node.querySelector(".numbers").textContent =
-    `suspicion ${card.suspicion.toFixed(1)}, count ${card.forgetting_count}`;
+    `${card.wrong_probability < 0 ? "" : chance}forgetting count ${card.forgetting_count}`;
   card.box = node.querySelector("input");
   card.choice = node.querySelector("select");
   card.choice.add(new Option(card.suggested_label, card.suggested_label));

@@ -1,4 +1,4 @@
-"""Which labels are wrong, from the margins of recorded runs."""
+"""What a recorded run says of each label."""
 
 import itertools
 from typing import Any
@@ -7,10 +7,6 @@ import numpy as np
 
 from forgetting.analysis.history import blocks
 
-# Both are shares of the typical margin, so they suit any scale of logits.
-NEAR_ZERO = 0.2
-BEYOND_DOUBT = 0.8
-LEAST_MARGIN = np.log(2)  # however small the sample, a rival must be twice as likely
 POINTS_IN_TIME = 200
 
 
@@ -29,7 +25,7 @@ def focused_margin(run: dict[str, Any]) -> np.ndarray:
         margin = np.nan_to_num(block["margin"], posinf=0, neginf=0)
         sure += _resampled(margin.clip(min=0).sum(axis=1), POINTS_IN_TIME)
         rejected -= _resampled(margin.clip(max=0).sum(axis=1), POINTS_IN_TIME)
-    weight = (rejected * sure**3) ** 3 + 1e-30
+    weight = rejected * sure**2 + 1e-30
     result = np.full(len(run["ids"]), np.nan)
     for positions, block in blocks(run, ["margin"]):
         margin = np.nan_to_num(block["margin"], posinf=0, neginf=0)
@@ -53,20 +49,3 @@ def usual_rival(rival: np.ndarray, margin: np.ndarray) -> np.ndarray:
     later = slice(len(rival) // 10, None)  # the first guesses are mostly chance
     worst = np.argsort(margin[later], axis=0)[: max(1, len(rival) // 2)]
     return most_common(np.take_along_axis(rival[later], worst, axis=0))
-
-
-def judge(margin: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Suspicion (high is suspect) and flags, from focused margins. NaN is never flagged.
-
-    Right labels that are merely hard lie on both sides of a margin of zero. So as many examples
-    are excused below zero as lie just above it, and the rest are flagged.
-    """
-    # A network bets against a rare class by about the log of how much rarer it is.
-    sizes = np.bincount(labels + 1)[labels + 1]
-    margin = margin + np.log(np.maximum(1, np.median(sizes) / sizes))
-    typical = np.median(margin[margin > 0]) if (margin > 0).any() else np.inf
-    hard = np.sum((margin >= 0) & (margin < NEAR_ZERO * typical))
-    wrong = max(np.sum(margin < 0) - hard, np.sum(margin < -BEYOND_DOUBT * typical))
-    flagged = np.zeros(len(margin), bool)
-    flagged[np.argsort(margin, kind="stable")[:wrong]] = True
-    return -margin, flagged & (margin < -LEAST_MARGIN)

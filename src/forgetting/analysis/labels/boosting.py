@@ -1,0 +1,45 @@
+"""Held-out logits for narrow tables from gradient boosting, which ignores useless columns."""
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+from forgetting.analysis.scaling import Scaled
+
+MAX_COLUMNS = 300  # wider vectors are mostly an encoder's, where trees are slow and add nothing
+MAX_WORK = 1000  # columns times classes, as each class has trees of its own
+MAX_FITTED = 100_000
+LEAST_PROBABILITY = 1e-7
+STOPPING_SHARE = 0.1
+
+
+def suits_boosting(num_columns: int, num_classes: int) -> bool:
+    return num_columns <= MAX_COLUMNS and num_columns * num_classes <= MAX_WORK
+
+
+def boosted_logits(
+    vectors: Scaled, labels: np.ndarray, folds: np.ndarray, num_classes: int
+) -> np.ndarray:
+    """Logits per row of `vectors`, each from trees that never saw that row.
+
+    `labels` and `folds` are of the training split, which comes first. Other rows may follow, and
+    get the mean over the folds.
+    """
+    logits = np.zeros((len(vectors), num_classes), np.float32)
+    others, each_fold = np.arange(len(labels), len(vectors)), np.unique(folds)
+    for fold in each_fold:
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(folds != fold))[:MAX_FITTED]
+        sizes = np.bincount(labels[rows], minlength=num_classes)
+        rows = rows[sizes[labels[rows]] > 1]  # stopping early needs two of a class
+        present = np.sum(sizes > 1)
+        if present < 2 or STOPPING_SHARE * len(rows) < present:
+            return np.zeros_like(logits)  # too few examples for trees to have a say
+        model = HistGradientBoostingClassifier(
+            early_stopping=True, validation_fraction=STOPPING_SHARE, random_state=0
+        ).fit(vectors[rows], labels[rows])
+        held = np.flatnonzero(folds == fold)
+        for part, weight in [(held, 1.0), (others, 1 / len(each_fold))]:
+            if len(part):
+                probabilities = np.zeros((len(part), num_classes))
+                probabilities[:, model.classes_] = model.predict_proba(vectors[part])
+                logits[part] += weight * np.log(probabilities + LEAST_PROBABILITY)
+    return logits

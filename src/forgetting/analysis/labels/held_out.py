@@ -1,0 +1,88 @@
+"""From what models say of examples that they never saw, to one set of logits and its merit."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import logsumexp
+
+MAX_SHARPENING = 100  # where no held-out label disagrees, the best fit is infinitely sure
+LEARNED = 4.0  # standard errors above chance
+
+
+def label_loss(logits: np.ndarray, labels: np.ndarray) -> float:
+    return float(np.mean(logsumexp(logits, axis=1) - logits[np.arange(len(labels)), labels]))
+
+
+def sharpening(scores: np.ndarray, labels: np.ndarray) -> float:
+    """The factor that makes the best logits of these scores. A useless model gets about zero."""
+    return minimize_scalar(
+        lambda factor: label_loss(np.float32(factor) * scores, labels),
+        bounds=(0, MAX_SHARPENING),
+        options={"xatol": 1e-3},
+    ).x.item()
+
+
+def blend(models: Iterable[np.ndarray], labels: np.ndarray) -> np.ndarray:
+    """The mean of the models' scores, each as loud as its fit to the held-out labels warrants.
+
+    `labels` are of the training split, which comes first. Other rows may follow.
+    """
+    return np.mean(
+        [sharpening(scores[: len(labels)], labels) * scores for scores in models], axis=0
+    )
+
+
+def label_margins(logits: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The label's logit less the strongest other's, and that other class."""
+    rows, others = np.arange(len(labels)), logits.copy()
+    others[rows, labels] = -np.inf
+    rival = others.argmax(axis=1)
+    return logits[rows, labels] - logits[rows, rival], rival
+
+
+def with_dynamics(logits: np.ndarray, labels: np.ndarray, focused: np.ndarray) -> np.ndarray:
+    """Move each label's margin halfway to its focused margin in the ordinary runs, for images.
+
+    A network learns a hard example's label sooner than a wrong one. Take the skill before this.
+    """
+    logits = logits.copy()
+    logits[np.arange(len(labels)), labels] += (focused - label_margins(logits, labels)[0]) / 2
+    return logits
+
+
+def leads(logits: np.ndarray) -> np.ndarray:
+    """How far the first choice is ahead of the second, whatever the label."""
+    second, first = np.partition(logits, -2, axis=1)[:, -2:].T
+    return first - second
+
+
+def evidence(logits: np.ndarray, labels: np.ndarray) -> float:
+    """By how many standard errors examples score their own class above what shuffled ones would.
+
+    Unlike accuracy, this sees a rare class that is told apart but never the first choice.
+    """
+    centred = logits - logits.mean(axis=1, keepdims=True)
+    centred -= centred.mean(axis=0)
+    # Bounded, because a few extreme scores in a small class would pass for many.
+    centred = np.tanh(centred / (centred.std(axis=0) + 1e-9))
+    centred -= centred.mean(axis=0)
+    shares = np.bincount(labels, minlength=logits.shape[1]) / len(labels)
+    centred -= (centred @ shares.astype(centred.dtype))[:, None]
+    variance = (centred**2).sum(axis=0) @ shares
+    return float(centred[np.arange(len(labels)), labels].sum() / np.sqrt(variance + 1e-9))
+
+
+def is_learned(logits: np.ndarray, labels: np.ndarray) -> bool:
+    return evidence(logits, labels) > LEARNED
+
+
+def accuracies(logits: np.ndarray, labels: np.ndarray) -> dict[str, float]:
+    """In percent of the given labels. Guessing always answers the largest class."""
+    right, sizes = logits.argmax(axis=1) == labels, np.bincount(labels)
+    recalls = np.bincount(labels, right)[sizes > 0] / sizes[sizes > 0]
+    return {
+        "accuracy": 100 * float(right.mean()),
+        "balanced_accuracy": 100 * float(recalls.mean()),
+        "guessing_accuracy": 100 * float(sizes.max() / len(labels)),
+    }

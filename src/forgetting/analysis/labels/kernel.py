@@ -1,0 +1,84 @@
+"""Held-out scores for vectors from kernel ridge regression, which needs no folds.
+
+Squared loss is little moved by wrong labels, and leaving an example out has a closed form.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from forgetting.analysis.scaling import Scaled
+
+LANDMARKS = 1500  # the kernel is measured to this many examples
+MAX_FITTED = 20_000  # the others are only predicted, so the cost grows in proportion to the data
+PENALTIES = np.logspace(-1.5, 3.5, 11)  # times the mean squared length of an example's features
+ROWS_AT_ONCE = 4096
+
+
+def _distances(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    squares = (points**2).sum(axis=1)[:, None] + (landmarks**2).sum(axis=1)
+    return np.sqrt((squares - 2 * points @ landmarks.T).clip(min=0))
+
+
+def _whitening(gram: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
+    """A map to the directions that are more than rounding, and their eigenvalues."""
+    values, directions = np.linalg.eigh(gram.astype(np.float64))
+    real = values > tolerance
+    return (directions[:, real] / np.sqrt(values[real])).astype(np.float32), values[real]
+
+
+def _leave_out(
+    basis: np.ndarray, strength: np.ndarray, targets: np.ndarray, copies: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each penalty: the weights, and each example's scores without it and its copies."""
+    _, group, sizes = np.unique(copies, return_inverse=True, return_counts=True)
+    totals = np.zeros((len(sizes), targets.shape[1]), np.float32)
+    np.add.at(totals, group, targets)
+    projected, squares = basis.T @ targets, basis**2
+    for penalty in PENALTIES * strength.sum() / len(basis):
+        kept = (strength / (strength + penalty)).astype(np.float32)
+        weights = kept[:, None] * projected
+        leverage = (squares @ kept + 1 / len(basis))[:, None]
+        others = (1 - sizes[group, None] * leverage).clip(min=1e-6)
+        yield weights, (basis @ weights - leverage * totals[group]) / others
+
+
+def kernel_scores(
+    vectors: Scaled,
+    labels: np.ndarray,
+    copies: np.ndarray,
+    num_classes: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """A score per row of scaled `vectors` and class, from a fit that never saw that row's label.
+
+    `labels` and `copies` are of the training split, which comes first. Other rows may follow.
+    """
+    # Copies are in or out together, or one that is out would be judged by its twin's label.
+    lots = rng.random(len(labels))[copies]
+    fitted = np.flatnonzero(lots <= np.sort(lots)[:MAX_FITTED][-1])
+    landmarks = vectors[rng.permutation(fitted)[:LANDMARKS]]
+    between = _distances(landmarks.astype(np.float64), landmarks.astype(np.float64))
+    width = float(np.sqrt(np.mean(between**2))) or 1.0
+    to_features, _ = _whitening(np.exp(-between / width), 1e-4)
+
+    def features(rows: np.ndarray) -> np.ndarray:
+        return np.exp(-_distances(vectors[rows], landmarks) / width) @ to_features
+
+    centred = features(fitted)
+    centre = centred.mean(axis=0)
+    centred -= centre
+    to_basis, strength = _whitening(centred.T @ centred, 1e-3)
+    targets = (labels[fitted, None] == np.arange(num_classes)).astype(np.float32)
+    shares = targets.mean(axis=0)
+    targets -= shares
+    fits = _leave_out(centred @ to_basis, strength, targets, copies[fitted])
+    weights, held_out = min(fits, key=lambda fit: np.sum((fit[1] - targets) ** 2))
+
+    scores = np.empty((len(vectors), num_classes), np.float32)
+    scores[fitted] = held_out
+    rest, weights = np.setdiff1d(np.arange(len(vectors)), fitted), to_basis @ weights
+    for start in range(0, len(rest), ROWS_AT_ONCE):
+        rows = rest[start : start + ROWS_AT_ONCE]
+        scores[rows] = (features(rows) - centre) @ weights
+    return scores + shares

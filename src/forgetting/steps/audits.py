@@ -1,0 +1,37 @@
+"""The file that `judge_labels` writes, which every table, page and subset takes its flags from."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from forgetting.core import store
+
+
+@dataclass
+class Findings:
+    """Of one split, by id. An example that was never seen is not judged."""
+
+    suspicion: np.ndarray
+    wrong_probability: np.ndarray
+    flagged: np.ndarray
+    rival: np.ndarray
+    wrong_low: int
+    wrong_high: int
+
+
+@dataclass
+class Audit:
+    train: Findings
+    test: Findings | None
+    learned: bool
+    accuracies: dict[str, float] | None  # on examples never seen, which recorded runs do not have
+
+    def save(self, path: Path) -> None:
+        store.save(path, asdict(self))
+
+
+def load_audit(path: Path) -> Audit:
+    content = store.read_pickle(path)
+    test = Findings(**content["test"]) if content["test"] else None
+    return Audit(Findings(**content["train"]), test, content["learned"], content["accuracies"])

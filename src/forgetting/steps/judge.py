@@ -1,0 +1,144 @@
+"""Held-out predictions, or else recorded dynamics → a verdict on every label."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from forgetting.analysis.labels import held_out, recorded
+from forgetting.analysis.labels.boosting import boosted_logits, suits_boosting
+from forgetting.analysis.labels.dynamics import most_common
+from forgetting.analysis.labels.folds import assign_folds, first_copies
+from forgetting.analysis.labels.judge import judge as judge_logits
+from forgetting.analysis.labels.kernel import kernel_scores
+from forgetting.analysis.labels.verdict import Verdict, no_verdict
+from forgetting.analysis.scaling import Scaled, fit_scaling
+from forgetting.config.specs import Judging, Machine
+from forgetting.core import store
+from forgetting.core.randomness import stream
+from forgetting.data.dataset import Examples, Prepared, load_examples, load_inputs
+from forgetting.steps.aggregate import ScoreTable, load_scores
+from forgetting.steps.audits import Audit, Findings
+
+
+def network_logits(runs: list[Path], examples: Examples) -> np.ndarray:
+    """By id. An example that no fold trained on gets the mean of them all."""
+    total = np.zeros((len(examples.labels), len(examples.classes)), np.float32)
+    counts = np.zeros((len(total), 1), np.float32)
+    for path in runs:
+        for fold in store.read_pickle(path)["folds"]:
+            total[fold["ids"]] += fold["logits"]
+            counts[fold["ids"]] += 1
+    return total / counts.clip(min=1)
+
+
+def _blended_logits(
+    runs: list[Path],
+    examples: Examples,
+    inputs: np.ndarray,
+    known: np.ndarray,
+    others: np.ndarray,
+    seed: int,
+) -> np.ndarray:
+    """Of the `known` examples, which the models learn from, and then of the `others`."""
+    ids, labels, groups = (
+        np.concatenate([known, others]),
+        examples.labels[known],
+        examples.groups_of(known),
+    )
+    models, classes = [network_logits(runs, examples)[ids]], len(examples.classes)
+    if inputs.ndim == 2:
+        vectors = Scaled(inputs, ids, fit_scaling(inputs, known))
+        models.append(
+            kernel_scores(vectors, labels, first_copies(groups), classes, stream(seed, "kernel"))
+        )
+        if suits_boosting(inputs.shape[1], classes):
+            models.append(
+                boosted_logits(vectors, labels, assign_folds(labels, groups, seed), classes)
+            )
+    return held_out.blend(models, labels)
+
+
+def _findings(count: int, ids: np.ndarray, verdict: Verdict, rivals: np.ndarray) -> Findings:
+    def by_id(values: np.ndarray, empty: Any) -> np.ndarray:
+        result = np.full(count, empty, values.dtype)
+        result[ids] = values
+        return result
+
+    return Findings(
+        by_id(verdict.suspicion, np.nan),
+        by_id(verdict.wrong_probability, np.nan),
+        by_id(verdict.flagged, False),
+        by_id(rivals, -1),
+        verdict.wrong_low,
+        verdict.wrong_high,
+    )
+
+
+def from_held_out(
+    spec: Judging,
+    runs: list[Path],
+    scores: ScoreTable | None,
+    examples: Examples,
+    inputs: np.ndarray,
+) -> Audit:
+    """`scores` are given for images that the network learns from scratch."""
+    known, others = examples.split(spec.holdout, or_none=True)
+    logits = _blended_logits(runs, examples, inputs, known, others, spec.data_seed)
+    ids, first = np.concatenate([known, others]), slice(len(known))
+    labels, is_train = examples.labels[ids], ids < examples.num_train
+    learned = held_out.is_learned(logits[first], labels[first])
+    accuracies = held_out.accuracies(logits[is_train], labels[is_train])
+    rivals = held_out.label_margins(logits, labels)[1]
+    if scores:
+        focused = scores["focused_margin"][np.searchsorted(scores.ids, known)]
+        logits[first] = held_out.with_dynamics(logits[first], labels[first], focused)
+
+    def verdict(rows: np.ndarray | slice) -> Verdict:
+        return judge_logits(logits[rows], labels[rows], learned, from_pixels=inputs.ndim > 2)
+
+    train = _findings(examples.num_train, ids[is_train], verdict(is_train), rivals[is_train])
+    test, num_test = None, len(examples.labels) - examples.num_train
+    if not is_train.all():
+        test_ids = ids[~is_train] - examples.num_train
+        test = _findings(num_test, test_ids, verdict(~is_train), rivals[~is_train])
+    elif len(others):  # the flags that `auto` prunes by must owe nothing to held-out labels
+        alone = verdict(first)
+        train.suspicion[known], train.flagged[known] = alone.suspicion, alone.flagged
+        train.wrong_probability[known] = alone.wrong_probability
+    return Audit(train, test, learned, accuracies)
+
+
+def from_dynamics(scores: ScoreTable) -> Audit:
+    by_run = scores.per_run["usual_rival"]
+    by_run = np.where(np.isnan(by_run), np.fmax.reduce(by_run), by_run)  # a sampler may skip some
+    rivals = most_common(np.nan_to_num(by_run, nan=-1).astype(int))
+    seen = np.flatnonzero(scores["presentations"] > 0)
+    margins = scores["focused_margin"][seen]
+    if scores.labels[seen].min() >= 0:  # the authors' files have neither labels nor rivals
+        shown = scores["presentations"][seen]
+        margins = recorded.fair_margins(margins, scores.labels[seen], rivals[seen], shown)
+    learned = bool(np.median(margins) > 0)
+    verdict = recorded.judge_recorded(margins) if learned else no_verdict(margins)
+    findings = _findings(scores.ids[-1] + 1, scores.ids[seen], verdict, rivals[seen])
+    return Audit(findings, None, learned, None)
+
+
+def judge(
+    spec: Judging,
+    runs: list[Path],
+    scores: Path | None,
+    data: Prepared | None,
+    vectors: Prepared | None,
+    output: Path,
+    machine: Machine,
+) -> None:
+    dynamics = load_scores(scores) if scores else None
+    if data:
+        with threadpool_limits(machine.threads):
+            examples, inputs = load_examples(data), load_inputs(vectors or data)
+            from_held_out(spec, runs, dynamics, examples, inputs).save(output)
+    else:
+        assert dynamics
+        from_dynamics(dynamics).save(output)
