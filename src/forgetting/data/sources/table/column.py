@@ -76,11 +76,16 @@ class Column:
         units = {match["unit"] if match else "" for match in matches}
         return units.pop() if len(units) == 1 else ""
 
+    @property
+    def holds_files(self) -> bool:
+        """Their bytes, as Hugging Face stores images and sound, and not only their names."""
+        return pa.types.is_struct(self.cells.type) and "bytes" in self.cells.type.names
+
     @cached_property
     def kind(self) -> str:
         """One of file, vector, date, number, prose, word and other."""
         stored = self.cells.type
-        if pa.types.is_struct(stored) and "bytes" in stored.names:
+        if self.holds_files:
             return "file"
         if is_list(stored) and pa.types.is_floating(stored.value_type):
             return "vector"

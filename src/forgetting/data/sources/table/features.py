@@ -12,7 +12,7 @@ from forgetting.core.errors import UserError
 from forgetting.data.sources.labels import folded
 from forgetting.data.sources.table import values
 from forgetting.data.sources.table.column import MAX_CATEGORIES, Column
-from forgetting.data.sources.table.roles import SHOWN, Questions
+from forgetting.data.sources.table.questions import SHOWN, Questions
 
 MAX_BYTES = 8 * 10**9
 

@@ -22,7 +22,8 @@ from forgetting.data.sources.listing import (
 )
 from forgetting.data.sources.table import columnar, features
 from forgetting.data.sources.table.column import Column, plain
-from forgetting.data.sources.table.roles import Questions, Roles, assign_roles, listed
+from forgetting.data.sources.table.questions import Questions, listed
+from forgetting.data.sources.table.roles import Roles, assign_roles
 from forgetting.data.sources.table.sheets import Sheet, read_sheet
 
 Shards = dict[Path, Sheet]
@@ -85,7 +86,7 @@ def _order_by_split(column: Column, notes: list[str]) -> list[np.ndarray]:
 
 
 def _add_items(listing: Listing, roles: Roles, base: Path, stems: list[str]) -> None:
-    if roles.file and roles.file.cells.type.num_fields:  # Hugging Face's bytes, or else a path
+    if roles.file and roles.file.holds_files:  # Hugging Face's bytes, or else a path
         listing.embedded = pc.struct_field(roles.file.cells, "bytes").to_pylist()
         paths = [path or "" for path in pc.struct_field(roles.file.cells, "path").to_pylist()]
         listing.items = [
