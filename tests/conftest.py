@@ -75,7 +75,7 @@ def read(job):
 
 
 def files(job):
-    return Prepared(*job.outputs)
+    return Prepared(*job.offered)
 
 
 def prepared(source, **config):

@@ -105,6 +105,12 @@ def test_a_column_that_gives_the_label_away_is_named():
     assert "The label is the column <b>label</b>" in first_finding("report.html")
 
 
+def test_surprises_in_a_table_of_outcomes_are_not_called_surely_wrong():
+    defaulted = (TRUTH == 1) & (np.random.default_rng(1).random(1500) < 0.7)
+    summary, _ = audit(table(NOISE + 8 * APART, defaulted))
+    assert summary["wrong_low"] == 0 and "surprises and not mistakes" in summary["notes"][0]
+
+
 def test_separable_classes_are_unforgettable_and_not_flagged():
     summary, _ = audit(table(NOISE + 20 * APART, TRUTH), "tables/forgetting_histogram.csv")
     assert pd.read_csv("results/tables/forgetting_histogram.csv")["unforgettable_percent"][0] > 98

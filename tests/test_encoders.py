@@ -66,8 +66,25 @@ def test_text_needs_no_setting(texts):
         np.testing.assert_allclose(
             load_inputs(files(plan.vectors))[index], expected.detach(), atol=1e-4
         )
-    other = plan_for(dataset="t.csv", seeds=[7], data_seed=3, training={"lr": 0.5})
+    assert pd.read_csv("results/tables/label_issues.csv")["text"][0] == "I like hot soup"
+    Path("review.csv").write_text(
+        'id,name,label,corrected_label\n81,"t.csv, row 83",weather,food\n'
+    )
+    other = plan_for(
+        dataset="t.csv", corrections="review.csv", seeds=[7], data_seed=3, training={"lr": 0.5}
+    )
     assert other.vectors.finished
+
+
+def test_recased_and_cut_texts_are_duplicates(texts):
+    long = "It was raining so hard that we could not see the other side of the street"
+    rows = [
+        (line, i % 2)
+        for i, line in enumerate([*texts[:80], long, long[:-2], texts[0].upper() + "!"])
+    ]
+    pd.DataFrame(rows, columns=["text", "label"]).to_csv("t.csv", index=False)
+    build({"dataset": "t.csv"}, "tables/duplicates.csv")
+    assert pd.read_csv("results/tables/duplicates.csv")["id"].tolist() == [80, 81, 0, 82]
 
 
 def test_encoding_resumes(texts, monkeypatch):

@@ -13,6 +13,14 @@ from conftest import ROOT, TINY, build, run
 from forgetting import load_run
 
 FIGURE = "results/figures/removal_curve.png"
+RESUME = """
+for epochs, saved in [(2, None), (3, "last.ckpt")]:
+    trainer = lightning.Trainer(
+        max_epochs=epochs, accelerator="cpu", devices=2, logger=False, enable_checkpointing=False
+    )
+    trainer.fit(Classifier(), torch.utils.data.DataLoader(dataset, 32), ckpt_path=saved)
+    trainer.save_checkpoint("last.ckpt")
+"""
 
 
 def snippet(page, name):
@@ -71,7 +79,7 @@ def test_steps_run_without_snakemake():
     assert len(Path("results/tables/examples.csv").read_text().splitlines()) == 1 + 300
 
 
-@pytest.mark.parametrize("name", ["plain_loop", "ddp_loop", "lightning_loop"])
+@pytest.mark.parametrize("name", ["plain_loop", "ddp_loop", "lightning_loop", "trainer_loop"])
 def test_the_recipes_for_your_own_loop(name):
     for script in ("example", name):
         Path(f"{script}.py").write_text(snippet("own-loop.md", f"{script}.py"))
@@ -91,3 +99,12 @@ def test_the_recipes_for_your_own_loop(name):
     )
     build({"runs": "dynamics"}, "tables/label_issues.csv")
     assert len(Path("results/tables/label_issues.csv").read_text().splitlines()) == 1 + 1001
+
+
+def test_lightning_resumes_two_ranks_with_their_whole_history():
+    Path("example.py").write_text(snippet("own-loop.md", "example.py"))
+    recipe = snippet("own-loop.md", "lightning_loop.py").partition("trainer = ")[0]
+    Path("resume.py").write_text(recipe + RESUME)
+    run([sys.executable, "resume.py"])
+    assert np.bincount(load_run("dynamics/seed1.pkl")["presentations"]).argmax() == 3
+    assert load_run("dynamics/seed1.pkl")["presentations"].sum() == 3 * 1002

@@ -1,3 +1,5 @@
+import contextlib
+import itertools
 import pickle
 from pathlib import Path
 
@@ -86,6 +88,26 @@ def test_recording_reads_no_value_from_the_device():
         ids = torch.zeros(100, dtype=torch.long, device="meta")
         recorder.record(ids, torch.zeros(100, 1000, device="meta"), ids)
     assert sum(len(entry["loss"]) for entry in recorder._log) == 500
+
+
+@pytest.mark.parametrize("is_whole", [True, False])
+def test_a_checkpoint_of_another_rank_is_never_counted_twice(is_whole):
+    def ranks():
+        return [Recorder(4, rank=rank, world_size=2) for rank in (0, 1)]
+
+    def train(recorders, epochs):
+        for _, (rank, recorder) in itertools.product(range(epochs), enumerate(recorders)):
+            recorder.record([rank, rank + 2], torch.randn(2, 3), [0, 1])
+
+    train(stopped := ranks(), 8)
+    states, resumed = [recorder.state_dict() for recorder in stopped], ranks()
+    resumed[0].load_state_dict(states[0])
+    with contextlib.nullcontext() if is_whole else pytest.warns(match="no history of rank 1"):
+        resumed[1].load_state_dict(states[is_whole])
+    train(resumed, 2)
+    for recorder in resumed:
+        recorder.save("run.pkl")
+    assert load_run("run.pkl")["presentations"].tolist() == [10, 10 if is_whole else 2] * 2
 
 
 def test_one_logit_is_two_classes():

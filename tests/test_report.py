@@ -1,11 +1,12 @@
 """The report, in a real browser."""
 
 import csv
-import itertools
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pytest
 from conftest import build, require
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,7 +14,10 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from forgetting.core import csv as tables
+from forgetting.core import store
 
+pytestmark = pytest.mark.xdist_group("browser")
+REPORT = "results/report.html"
 CLASSES = {1: "=1+1", 7: "<img src=x onerror=alert(1)>", 8: '$a$, "b"'}
 
 
@@ -30,19 +34,82 @@ def test_any_text_survives_a_table_and_is_no_formula(names):
         assert not row["name"].lstrip().startswith(("=", "+", "@", "-")) or float(row["name"]) <= 0
 
 
-def test_the_report_filters_sorts_and_exports(fashion):
-    browser_path = shutil.which("chromium") or shutil.which("google-chrome")
-    require(browser_path, "Chromium")
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("google-chrome")
+    require(path, "Chromium")
+    with sync_playwright() as playwright:
+        # Without its cache, Back builds the page anew and fills in form fields by their order.
+        yield playwright.chromium.launch(
+            executable_path=path, args=["--disable-back-forward-cache"]
+        )
+
+
+@pytest.fixture
+def page(browser):
+    page, faults = browser.new_context().new_page(), []
+    page.on("dialog", faults.append), page.on("pageerror", faults.append)
+    page.on(
+        "request", lambda request: request.url.startswith("file:") or faults.append(request.url)
+    )
+    yield page
+    page.context.close()
+    assert faults == []
+
+
+def visit(page, path=REPORT):
+    page.goto(Path(path).resolve().as_uri())
+
+
+def export(page):
+    with page.expect_download() as download:
+        page.click("#export")
+    download.value.save_as("corrections.csv")
+    return {int(row["id"]): row for row in rows("corrections.csv")}
+
+
+def decided(page):
+    marks = page.eval_on_selector_all(
+        ".card", "all => all.map(c => [c.dataset.key, c.dataset.decision])"
+    )
+    return {int(key.partition(":")[2]): decision for key, decision in marks if decision}
+
+
+def ids_in_view(page):
+    keys = page.eval_on_selector_all(".card", "all => all.map(card => card.dataset.key)")
+    return [int(key.partition(":")[2]) for key in keys]
+
+
+def fits_a_phone(page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    return page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def noisy_table(name="t.csv", seed=0):
+    """The config, and the table with its right labels."""
+    rng = np.random.default_rng(seed)
+    truth = rng.integers(0, 3, 900)
+    table = pd.DataFrame(
+        rng.normal(size=(900, 3)) + 8 * np.eye(3)[truth], columns=["x", "long name", "z"]
+    ).round(3)
+    table["port"], table["label"] = (
+        rng.choice(["North", "South"], 900),
+        np.array(list("abc"))[truth],
+    )
+    table.assign(label=np.array(list("abc"))[(truth + (np.arange(900) < 90)) % 3]).to_csv(
+        name, index=False
+    )
+    return {"dataset": name, "seeds": [1]}, table
+
+
+def test_from_the_audit_of_a_folder_to_a_cleaned_one(page, fashion):
     for label, name in CLASSES.items():
         Path("d", name).mkdir(parents=True)
         for index, image in enumerate(fashion["x_train"][fashion["y_train"] == label][:60]):
             Image.fromarray(image).save(Path("d", name, f"{index}.png"))
-    Path("d", CLASSES[7], "0.png").rename("d/=1+1/<script>.png")
-    build(
-        {"dataset": "d", "seeds": [1], "training": {"model": "linear", "epochs": 8}},
-        "report.html",
-        "figures/example_gallery.png",
-    )
+    stray = Path("d", CLASSES[7], "0.png").rename("d/=1+1/<script>.png").read_bytes()
+    config = {"dataset": "d", "seeds": [1], "training": {"model": "linear", "epochs": 8}}
+    build(config, "report.html", "figures/example_gallery.png")
     worst = rows("results/tables/label_issues.csv")[0]
     assert (worst["name"], worst["label"], worst["flagged"]) == (
         "'=1+1/<script>.png",
@@ -50,27 +117,138 @@ def test_the_report_filters_sorts_and_exports(fashion):
         "True",
     )
 
-    with sync_playwright() as playwright:
-        page, events = playwright.chromium.launch(executable_path=browser_path).new_page(), []
-        for event in ("dialog", "pageerror", "request"):
-            page.on(event, lambda item: events.append(getattr(item, "url", item)))
-        page.goto(address := Path("results/report.html").resolve().as_uri())
-        assert "are flagged" in page.inner_text(".findings")
-        assert page.locator(".card .name").first.inner_text() == "=1+1/<script>.png"
-        assert page.eval_on_selector_all("img", "images => images.every(i => i.naturalWidth > 0)")
-        page.locator(".card input").first.check()
+    visit(page)
+    assert page.locator(".card .name").first.inner_text() == "=1+1/<script>.png"
+    page.locator(".card img").first.click()
+    assert page.locator("dialog .typical img").count() == 6
+    page.wait_for_function(
+        "document.querySelector('#example img').src.endsWith('%3Cscript%3E.png')"
+    )
+    assert page.eval_on_selector_all("img", "images => images.every(i => i.naturalWidth > 0)")
+    page.keyboard.press("Escape")
+    page.locator("[data-decide=relabel]").first.click()
+    page.select_option("#list", "doubtful")
+    page.select_option("#class", CLASSES[8])
+    assert set(page.locator(".card .given").all_inner_texts()) == {CLASSES[8]}
+    moved, removed = page.locator(".card .name").all_inner_texts()[:2]
+    page.locator(".card select").first.focus()
+    page.locator(".card select").first.select_option("=1+1")
+    page.locator(".card [data-decide=remove]").nth(1).click()
+    assert [(row["label"], row["corrected_label"]) for row in export(page).values()] == [
+        ("'=1+1", CLASSES[7]),
+        (CLASSES[8], "'=1+1"),
+        (CLASSES[8], ""),
+    ]
+    assert fits_a_phone(page)
 
-        page.select_option("#sort", "label")
-        given = page.locator(".card .given").all_inner_texts()
-        assert sum(a != b for a, b in itertools.pairwise(given)) == 2
-        page.select_option("#class", label=CLASSES[8])
-        assert set(page.locator(".card .given").all_inner_texts()) == {CLASSES[8]}
-        page.locator(".card select").first.focus()
-        page.locator(".card select").first.select_option("=1+1")
-        with page.expect_download() as download:
-            page.click("#export")
-        corrections = [
-            (row["label"], row["corrected_label"]) for row in rows(download.value.path())
-        ]
-    assert corrections == [("'=1+1", CLASSES[7]), (CLASSES[8], "'=1+1")]
-    assert events == [address]
+    build(config | {"corrections": "corrections.csv"}, "datasets/cleaned")
+    cleaned = Path("results/datasets/cleaned")
+    assert [len(list((cleaned / name).iterdir())) for name in CLASSES.values()] == [61, 60, 58]
+    assert (cleaned / CLASSES[7] / "<script>.png").read_bytes() == stray and not (
+        cleaned / removed
+    ).exists()
+    assert Path("d", moved).read_bytes() in [
+        path.read_bytes() for path in (cleaned / "=1+1").iterdir()
+    ]
+
+
+def test_from_the_audit_of_a_table_to_a_cleaned_one_in_two_rounds(page):
+    config, right = noisy_table()
+    build(config, "report.html")
+    visit(page)
+    kept, removed = ids_in_view(page)[:2]
+    cells = page.locator(".card").first.locator("dt, dd").all_inner_texts()
+    assert (
+        dict(zip(cells[::2], cells[1::2], strict=True))
+        == right.iloc[kept, :4].astype(str).to_dict()
+    )
+    for key in "nkxru":  # the third decision is taken back
+        page.keyboard.press(key)
+    assert decided(page) == {kept: "keep", removed: "remove"}
+    assert page.inner_text("#progress") == "2 of 90 reviewed"
+    page.click("#bulk [data-decide=relabel]")
+    assert (decided(page)[kept], decided(page)[removed], len(export(page))) == (
+        "keep",
+        "remove",
+        90,
+    )
+
+    build(config | {"corrections": "corrections.csv"}, "report.html", "datasets/cleaned")
+    right.loc[kept, "label"] = pd.read_csv("t.csv")["label"][kept]
+    cleaned = pd.read_csv("results/datasets/cleaned/t.csv")
+    pd.testing.assert_frame_equal(cleaned, right.drop(index=removed).reset_index(drop=True))
+    page.evaluate("localStorage.clear()")
+    visit(page)
+    assert "Flagged" not in page.inner_text("#list") and min(ids_in_view(page)) >= 90
+    page.locator(".card [data-decide=keep]").first.click()
+    assert len(export(page)) == 91
+    build(config | {"corrections": "corrections.csv"}, "datasets/cleaned")
+    pd.testing.assert_frame_equal(pd.read_csv("results/datasets/cleaned/t.csv"), cleaned)
+
+
+def test_a_review_survives_back_and_reload_for_its_dataset_alone_and_loads_again(page):
+    build(noisy_table()[0], "report.html")
+    visit(page)
+    pair = page.locator("#pairs button").first
+    count = int(pair.inner_text().rpartition(" ")[2])
+    page.mouse.wheel(0, 4000)
+    page.wait_for_function("scrollY > 2000")
+    page.select_option("#class", "b")
+    assert 0 <= page.locator(".card").first.bounding_box()["y"] < 300
+    pair.click()
+    assert len(chosen := ids_in_view(page)) == count < 48
+    page.locator(".card [data-decide=remove]").nth(3).click()
+    Path("other.html").write_text("elsewhere")
+    for leave in (lambda: (visit(page, "other.html"), page.go_back()), page.reload):
+        leave()
+        assert {i: row["decision"] for i, row in export(page).items()} == {chosen[3]: "remove"}
+        assert decided(page).items() <= {chosen[3]: "remove"}.items()
+
+    page.evaluate("localStorage.clear()")
+    page.reload()
+    assert page.is_disabled("#export")
+    page.set_input_files("#import", "corrections.csv")
+    page.get_by_text("Loaded 1 decisions").wait_for()
+    assert list(export(page)) == [chosen[3]]
+
+    build(noisy_table("u.csv", seed=1)[0], "report.html")
+    page.reload()
+    page.set_input_files("#import", "corrections.csv")
+    page.get_by_text("does not fit this data").wait_for()
+    assert page.is_disabled("#export")
+
+
+def test_all_of_5000_flagged_can_be_reached_a_page_at_a_time(page):
+    margin = np.where(np.arange(50_000) < 5000, -6, 6) + np.random.default_rng(0).normal(
+        0, 0.3, (3, 50_000)
+    )
+    labels = np.arange(50_000) % 2
+    arrays = {
+        "correct": margin > 0,
+        "margin": margin,
+        "loss": np.logaddexp(0, -margin),
+        "rival": np.tile(1 - labels, (3, 1)),
+    }
+    store.save(
+        Path("run.pkl"),
+        arrays | {"ids": np.arange(50_000), "labels": labels, "presentations": np.full(50_000, 3)},
+    )
+    build({"runs": "run.pkl"}, "report.html")
+    visit(page)
+    seen = ids_in_view(page)
+    while page.is_enabled("#next"):
+        page.evaluate("document.getElementById('next').click()")
+        seen += ids_in_view(page)
+    assert sorted(seen) == list(range(5000)) and page.evaluate("document.all.length") < 2000
+    page.click("#bulk [data-decide=relabel]")
+    page.reload()
+    assert page.inner_text("#progress") == "5,000 of 5,000 reviewed" and len(export(page)) == 5000
+
+
+def test_the_pruning_page_says_what_is_saved_and_links_its_lists(page):
+    config = noisy_table()[0] | {"seeds": [1, 2], "removal": {"percentages": [50], "tolerance": 20}}
+    build(config, "pruning.html")
+    visit(page, "results/pruning.html")
+    assert "saves 360 examples" in page.inner_text(".findings") and fits_a_phone(page)
+    links = page.eval_on_selector_all("a", "all => all.map(a => a.getAttribute('href'))")
+    assert len(links) == 4 and all(Path("results", link).exists() for link in links)

@@ -178,6 +178,24 @@ def test_spellings_of_a_category_are_one_feature():
     }
 
 
+def test_numbers_and_names_of_rows_are_no_features_and_the_likely_label_is_asked_about_first():
+    rng = np.random.default_rng(0)
+    table = {
+        "Attrition": rng.choice(["+", "-"], 60),
+        "EmployeeNumber": rng.permutation(900)[:60],
+        "Full Name": [f"{first}{last}" for first in "ABCDEF" for last in "abcdefghij"],
+        "Income": rng.permutation(9000)[:60],
+        "Level": rng.integers(1, 4, 60),
+    }
+    with pd.ExcelWriter("t.xlsx") as book:
+        pd.DataFrame({"column": ["Level"], "means": ["rank"]}).to_excel(book, sheet_name="About")
+        pd.DataFrame(table).to_excel(book, sheet_name="Data", index=False)
+    with pytest.raises(UserError, match="the label: 'Attrition', 'Level'"):
+        prepared("t.xlsx")
+    examples = prepared("t.xlsx", columns={"label": "Attrition"})[0]
+    assert [column for column, _ in examples.features] == ["Income", "Level"]
+
+
 def test_features_do_not_depend_on_the_labels(voyage):
     voyage.to_csv("a.csv", index=False)
     voyage.assign(rebooked=voyage["rebooked"].to_numpy()[::-1]).to_csv("b.csv", index=False)
@@ -217,7 +235,7 @@ def test_a_churn_table_needs_no_setting(form):
     examples, inputs, labels = prepared("t.csv")
     features = named_features(examples, inputs)
     assert labels == table["Churn"].tolist() and examples.names == table["customerID"]
-    assert (features["Joined: day"] == 30 * months).all()
+    assert (features["Joined: day"] == 18_262 + 30 * months).all()  # since 1970
     assert (features["Charges"] == 41.5 * months)[months > 0].all()
     assert (features["Charges is blank"] == (months == 0)).all()
 

@@ -1,9 +1,12 @@
 """The `forgetting` command."""
 
 import argparse
+import json
 import os
 import sys
+from pathlib import Path
 
+from forgetting.config import paths
 from forgetting.core.errors import UserError
 from forgetting.workflow import arguments as given
 
@@ -16,6 +19,7 @@ targets:
   results/report.html                  which labels are wrong
   results/pruning.html                 how much can be dropped
   results/subsets/auto-30.csv          what to keep after dropping 30%
+  results/datasets/cleaned             the data with your corrections; or auto-30, pruned too
   results/figures/removal_curve.png    or any other figure or table
   all, study                           the main figures (the default); every experiment
 
@@ -27,6 +31,10 @@ options:
   --dry-run                    show what would run
 
 Any other option goes to Snakemake: see `snakemake --help`."""
+ANSWERS = {  # by command: what it is for, and its page
+    "audit": ("find wrong labels, duplicates and outliers", "report"),
+    "prune": ("measure how much of the data can be dropped", "pruning"),
+}
 COMMANDS = {
     "run": "make results in this folder, with a progress bar",
     "status": "show the runs done and to do, with an estimate of time and disk",
@@ -41,9 +49,14 @@ def _parser() -> argparse.ArgumentParser:
         prog="forgetting", description="Learn about a dataset by watching a network train on it."
     )
     commands = parser.add_subparsers(dest="command", required=True)
-    for name, summary in COMMANDS.items():
+    for name, summary in ({name: pair[0] for name, pair in ANSWERS.items()} | COMMANDS).items():
         command = commands.add_parser(name, help=summary, description=summary)
-        command.add_argument("targets", nargs="*", help="files under results/, all or study")
+        if name in ANSWERS:
+            command.add_argument("data", help="a table, a folder, an .npz file or a built-in set")
+            command.add_argument("--label", metavar="COLUMN")
+            command.add_argument("--cores", "-c", metavar="N", help="the default is all")
+        else:
+            command.add_argument("targets", nargs="*", help="files under results/, all or study")
         command.add_argument("--configfile", nargs="+", default=[], metavar="FILE_OR_PRESET")
         command.add_argument("--config", nargs="+", default=[], metavar="KEY=VALUE")
         if name == "clean":
@@ -51,7 +64,23 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _findings(arguments: argparse.Namespace) -> str:
+    settings = given.config(arguments.configfile, arguments.config)
+    page = paths.page(ANSWERS[arguments.command][1])
+    given.build(
+        page, given.with_data(settings, Path(arguments.data), arguments.label), arguments.cores
+    )
+    from forgetting.workflow import findings  # slow to load, and `run` does without
+
+    describe = findings.of_audit if arguments.command == "audit" else findings.of_pruning
+    return "\n".join(
+        [*describe(json.loads(paths.page("summary").read_bytes())), f"Open {page.resolve()}"]
+    )
+
+
 def _answer(arguments: argparse.Namespace) -> str:
+    if arguments.command in ANSWERS:
+        return _findings(arguments)
     # `run` does without these, which take a moment to load.
     from forgetting.workflow import commands, housekeeping, status
     from forgetting.workflow.study import Study
@@ -77,7 +106,10 @@ def main() -> None:
         elif {"-h", "--help"} & set(words):
             print(RUN_HELP)
         else:
-            python = [sys.executable, "-P", "-m", "snakemake"]
-            os.execv(sys.executable, [*python, *given.for_snakemake(words)])
+            os.execv(sys.executable, [*given.SNAKEMAKE, *given.for_snakemake(words)])
+    except given.Failed:
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)
     except UserError as error:
         sys.exit(str(error))

@@ -1,6 +1,7 @@
 """The progress bar. It learns what jobs have to say from their logs, so it works on a cluster."""
 
 import collections
+import os
 import sys
 import threading
 import time
@@ -11,14 +12,16 @@ from tqdm import tqdm
 
 from forgetting.core import progress
 
+# The rules whose files are listed at the end, in that order.
 PUBLISHING = (
+    "export_dataset",
     "page",
-    "summarise",
     "plot",
     "list_subset",
     "table",
+    "summarise",
     "sort_examples",
-)  # in the order shown
+)
 MAX_LISTED = 4  # files of one folder
 SECONDS_BETWEEN_LINES = 30  # where the output is no terminal
 
@@ -106,7 +109,7 @@ class Bar:
 
     def fail(self, number: int, why: str | None) -> None:
         if job := self.running.pop(number, None):
-            self.say(job.notices() or why or "A job was killed, perhaps for lack of memory.")
+            self.say(job.notices() or why or "A job was stopped, as by Ctrl-C or a lack of memory.")
             self.say(f"Could not make {progress.title(job.output)}; its log is {job.log}")
 
     def close(self) -> None:
@@ -114,6 +117,10 @@ class Bar:
         self.meter.close()
         for job in self.running.values():  # as after Ctrl-C
             self.say(job.notices())
+        if not os.environ.get(progress.ANSWERS):
+            self._list_what_was_made()
+
+    def _list_what_was_made(self) -> None:
         folders = collections.defaultdict(list)
         for job in sorted(self.made, key=lambda job: (PUBLISHING.index(job.rule), job.output)):
             folders[job.output.parent].append(job.output)

@@ -1,8 +1,8 @@
 rule train_held_out:
-    """Train without one fold of the examples, and follow what the network says of that fold."""
+    """Train without a fold, and follow what the network says of it. A small model does all five."""
     input:
-        data=ancient(wiring.input("data")),
-        vectors=ancient(wiring.input("vectors")),
+        data=ancient(wiring.input("data")),  # from prepare
+        vectors=ancient(wiring.input("vectors")),  # from encode, if there is an encoder
     output:
         update("results/runs/{dataset}/held_out/{model}-{folds}-{key}/seed{seed}.pkl"),
     log:
@@ -26,10 +26,10 @@ rule train_held_out:
 rule judge_labels:
     """Say which labels are wrong: from held-out runs, and from the scores of ordinary ones."""
     input:
-        runs=wiring.input("runs"),
-        scores=wiring.input("scores"),
-        data=ancient(wiring.input("data")),
-        vectors=ancient(wiring.input("vectors")),
+        runs=wiring.input("runs"),  # from train_held_out
+        scores=wiring.input("scores"),  # from aggregate_forgetting
+        data=ancient(wiring.input("data")),  # from prepare
+        vectors=ancient(wiring.input("vectors")),  # from encode, if there is an encoder
     output:
         "results/audits/{dataset}-{key}/audit.pkl",
     log:
@@ -55,7 +55,7 @@ rule summarise:
     """Write the findings and their evidence, for programs and for the pages."""
     input:
         stamp=STAMP,
-        sources=wiring.input("sources"),
+        sources=wiring.input("sources"),  # from judge_labels and find_neighbours
     output:
         "results/{page}.json",
     log:
@@ -70,3 +70,70 @@ rule summarise:
         spec=wiring.spec,
     shell:
         "{params.job} page {params.spec:q} --sources {input.sources} --output {output} --log {log}"
+
+
+rule find_neighbours:
+    """Find each example's nearest neighbours, and from them duplicates and outliers."""
+    input:
+        data=ancient(wiring.input("data")),  # from prepare
+        vectors=ancient(wiring.input("vectors")),  # from encode, if there is an encoder
+    output:
+        "results/neighbours/{dataset}-{key}/neighbours.pkl",
+    log:
+        "results/logs/find_neighbours/{dataset}-{key}.log",
+    conda:
+        ENVIRONMENT
+    threads: wiring.threads
+    resources:
+        gpu=0,
+        mem_mb=wiring.mem_mb,
+        runtime=wiring.minutes,
+    params:
+        job=wiring.launcher,
+        spec=wiring.spec,
+    shell:
+        "{params.job} neighbours {params.spec:q} --data {input.data} --vectors {input.vectors} "
+        "--output {output} --threads {threads} --log {log}"
+
+
+rule apply_corrections:
+    """Change the labels that a review corrected. Inputs, vectors and ids stay as they are."""
+    input:
+        data=ancient(wiring.input("data")),  # from prepare
+    output:
+        "results/corrected/{dataset}-{key}/examples.pkl",
+    log:
+        "results/logs/apply_corrections/{dataset}-{key}.log",
+    priority: 2  # a file that does not fit should stop the workflow early
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        job=wiring.launcher,
+        spec=wiring.spec,
+    shell:
+        "{params.job} correct {params.spec:q} --data {input.data} --output {output} --log {log}"
+
+
+rule export_dataset:
+    """Write the corrected, and perhaps pruned, data in the form that it came in."""
+    input:
+        stamp=STAMP,
+        data=wiring.input("data"),  # from prepare
+        subset=wiring.input("subset"),  # from select_examples
+        scores=wiring.input("scores"),  # from aggregate_forgetting
+    output:
+        directory("results/datasets/{version}"),
+    log:
+        "results/logs/export_dataset/{version}.log",
+    wildcard_constraints:
+        version=r"[^/]+",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        job=wiring.launcher,
+        spec=wiring.spec,
+    shell:
+        "{params.job} export {params.spec:q} --data {input.data} --subset {input.subset} "
+        "--scores {input.scores} --output {output} --log {log}"

@@ -35,8 +35,8 @@ rule download:
 rule encode:
     """Turn each example into a vector with a frozen, pretrained encoder."""
     input:
-        data=ancient(wiring.input("data")),
-        weights=ancient(wiring.input("weights")),
+        data=ancient(wiring.input("data")),  # from prepare
+        weights=ancient(wiring.input("weights")),  # from download
     output:
         update("results/vectors/{dataset}-{key}/encoding.pkl"),
         update("results/vectors/{dataset}-{key}/inputs.npy"),

@@ -1,8 +1,8 @@
 rule train_with_stats:
     """Train one seed, and record how each example fares each time that it is presented."""
     input:
-        data=ancient(wiring.input("data")),
-        vectors=ancient(wiring.input("vectors")),
+        data=ancient(wiring.input("data")),  # from prepare
+        vectors=ancient(wiring.input("vectors")),  # from encode, if there is an encoder
     output:
         update("results/runs/{dataset}/scoring/{model}-{key}/seed{seed}.pkl"),
     log:
@@ -26,7 +26,7 @@ rule train_with_stats:
 rule aggregate_forgetting:
     """Count each example's forgetting events, or take other scores, from the runs of all seeds."""
     input:
-        runs=wiring.input("runs"),
+        runs=wiring.input("runs"),  # from train_with_stats, train_noisy or train_chance; or recorded
     output:
         "results/scores/{scores}-{key}/scores.pkl",
     log:
@@ -48,7 +48,7 @@ rule sort_examples:
     """Rank the examples by forgetting count, as the authors' code reads them."""
     input:
         stamp=STAMP,
-        scores=wiring.input("scores"),
+        scores=wiring.input("scores"),  # from aggregate_forgetting
     output:
         "results/forgetting/sorted.pkl",
     log:

@@ -1,8 +1,8 @@
 rule train_noisy:
     """Train with statistics on data with flipped labels or with noisy pixels."""
     input:
-        data=ancient(wiring.input("data")),
-        vectors=ancient(wiring.input("vectors")),
+        data=ancient(wiring.input("data")),  # from prepare
+        vectors=ancient(wiring.input("vectors")),  # from encode, if there is an encoder
     output:
         update("results/runs/{dataset}/noisy/{model}-{noise}-{key}/seed{seed}.pkl"),
     log:

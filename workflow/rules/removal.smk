@@ -1,9 +1,9 @@
 rule select_examples:
     """Choose the examples to keep: by their scores, or at random from the data."""
     input:
-        scores=wiring.input("scores"),
-        audit=wiring.input("audit"),
-        data=ancient(wiring.input("data")),
+        scores=wiring.input("scores"),  # from aggregate_forgetting
+        audit=wiring.input("audit"),  # from judge_labels, for the strategy `auto`
+        data=ancient(wiring.input("data")),  # from prepare
     output:
         "results/selections/{subset}-{key}/seed{seed}.pkl",
     log:
@@ -22,9 +22,9 @@ rule select_examples:
 rule retrain:
     """Train from scratch on a subset, and measure the test accuracy."""
     input:
-        data=ancient(wiring.input("data")),
-        vectors=ancient(wiring.input("vectors")),
-        subset=wiring.input("subset"),
+        data=ancient(wiring.input("data")),  # from prepare
+        vectors=ancient(wiring.input("vectors")),  # from encode, if there is an encoder
+        subset=wiring.input("subset"),  # from select_examples
     output:
         update("results/runs/{dataset}/retrained/{model}-{subset}-{key}/seed{seed}.pkl"),
     log:
@@ -48,9 +48,9 @@ rule list_subset:
     """List what a strategy keeps after removing a percentage, with names and labels."""
     input:
         stamp=STAMP,
-        subset=wiring.input("subset"),
-        scores=wiring.input("scores"),
-        data=wiring.input("data"),
+        subset=wiring.input("subset"),  # from select_examples
+        scores=wiring.input("scores"),  # from aggregate_forgetting
+        data=wiring.input("data"),  # from prepare
     output:
         "results/subsets/{strategy}-{percent}.csv",
     log:

@@ -21,7 +21,7 @@ rule table:
     """Reduce the runs and scores of one experiment to its numbers."""
     input:
         stamp=STAMP,
-        sources=wiring.input("sources"),
+        sources=wiring.input("sources"),  # what `needs` lists, in experiments/{table}.py
     output:
         "results/tables/{table}.csv",
     log:
@@ -44,8 +44,8 @@ rule plot:
     input:
         stamp=STAMP,
         table="results/tables/{figure}.csv",
-        sources=wiring.input("sources"),
-        also=wiring.input("also"),
+        sources=wiring.input("sources"),  # the data, for a figure that shows examples
+        also=wiring.input("also"),  # such as the table of runs behind a curve
     output:
         report(
             "results/figures/{figure}.png",
@@ -73,7 +73,7 @@ rule page:
     """Put the label audit, or the pruning advice, on one offline page."""
     input:
         stamp=STAMP,
-        sources=wiring.input("sources"),
+        sources=wiring.input("sources"),  # from table, plot and summarise
     output:
         "results/{page}.html",
     log:

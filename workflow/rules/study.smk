@@ -1,8 +1,8 @@
 rule train_chance:
     """Record a clone that takes the real network's gradients, shuffled within each tensor."""
     input:
-        data=ancient(wiring.input("data")),
-        vectors=ancient(wiring.input("vectors")),
+        data=ancient(wiring.input("data")),  # from prepare
+        vectors=ancient(wiring.input("vectors")),  # from encode, if there is an encoder
     output:
         update("results/runs/{dataset}/chance/{model}-{key}/seed{seed}.pkl"),
     log:
@@ -25,9 +25,9 @@ rule train_chance:
 rule train_continual:
     """Train on two partitions in turn, and track the accuracy on both."""
     input:
-        data=ancient(wiring.input("data")),
-        vectors=ancient(wiring.input("vectors")),
-        subset=wiring.input("subset"),
+        data=ancient(wiring.input("data")),  # from prepare
+        vectors=ancient(wiring.input("vectors")),  # from encode, if there is an encoder
+        subset=wiring.input("subset"),  # from select_examples
     output:
         update("results/runs/{dataset}/continual/{model}-{subset}-{key}/seed{seed}.pkl"),
     log:

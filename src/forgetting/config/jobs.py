@@ -43,6 +43,7 @@ class Job:
     spec: Any = None
     place: Path
     files: tuple[str, ...] = ()
+    lent: tuple[Path, ...] = ()  # files of an input, which this job's readers are given too
     inputs: dict[str, tuple["Job", ...]] = field(default_factory=dict)
     content: str = ""  # a digest of the data that enters the workflow here
     methods: dict[str, str] = field(default_factory=dict)  # by name, the digest of their code
@@ -80,13 +81,17 @@ class Job:
         return self.outputs_with(self.key) if self.files else [self.place]
 
     @property
+    def offered(self) -> list[Path]:
+        return [*self.outputs, *self.lent]
+
+    @property
     def path(self) -> Path:
         return self.outputs[0]
 
     @property
     def finished(self) -> bool:
         """A file with a fixed name never is: its name does not say what it was made from."""
-        return (bool(self.files) or not self.step) and all(path.exists() for path in self.outputs)
+        return (bool(self.files) or not self.step) and all(path.exists() for path in self.offered)
 
 
 def in_order(wanted: Iterable[Job], pending_only: bool = False) -> Iterator[Job]:

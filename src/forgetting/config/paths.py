@@ -6,6 +6,7 @@ RESULTS = Path("results")
 STAMP = RESULTS / ".stamp"
 SHOWN = RESULTS / "config.json"
 PREVIOUS = RESULTS / "previous"
+DATASETS = RESULTS / "datasets"
 SORTED = RESULTS / "forgetting" / "sorted.pkl"
 
 

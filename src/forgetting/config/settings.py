@@ -187,6 +187,7 @@ class Settings(Section):
     max_test: Annotated[int, Field(ge=10), Number] | None = None
     holdout_percent: Annotated[float, Field(gt=0, le=50), Number] = 20.0
     encoder: str | None = None
+    corrections: str | None = None
     runs: Annotated[list[str], *Listed] = []
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     jobs_per_gpu: Count = 1
@@ -207,6 +208,8 @@ class Settings(Section):
                 raise ValueError(f"scores: '{name}' is taken, or is not in lower_case")
             if not re.fullmatch(REFERENCE, reference):
                 raise ValueError(f"scores.{name}: needs module:function, not '{reference}'")
+        if self.corrections and self.runs:
+            raise ValueError("corrections: recorded `runs` cannot be trained again with them")
         for name in self.removal.strategies:
             try:
                 catalog.strategy(name, self.scores)

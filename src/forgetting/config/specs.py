@@ -37,6 +37,7 @@ class Data:
     source: str = field(metadata=UNNAMED)  # a built-in set, or the user's path
     survey: Survey = field(metadata=UNNAMED)
     options: dict[str, Any]
+    corrections: tuple[str, str] | None = field(default=None, metadata=UNNAMED)  # file, digest
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ TEXT_COLUMNS = (
     "old_label",
     "new_label",
     "dataset",
+    "text",
     "worst_class",
 )
 # A spreadsheet would run these as formulas, so they get an apostrophe. So does an apostrophe,

@@ -8,6 +8,7 @@ from pathlib import Path
 PREFIX = "progress: "
 # Set where a progress bar reads the logs, so that jobs leave the terminal to it.
 QUIET = "FORGETTING_QUIET"
+ANSWERS = "FORGETTING_ANSWERS"  # set by a command that prints findings in place of a list of files
 log = logging.getLogger("forgetting.progress")
 
 

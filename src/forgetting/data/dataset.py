@@ -37,6 +37,12 @@ class Examples:
     notes: list[str] = field(default_factory=list)  # what was left out, and why
     label_column: str = ""
     features: list[tuple[str, str]] = field(default_factory=list)  # each one's column and name
+    places: list[str] = field(default_factory=list)  # in a table: "FILE, row NUMBER"
+    # By file, the places in a row of the label and of its copies: positions, or names.
+    label_cells: dict[str, list[int | str]] = field(default_factory=dict)
+    has_texts: bool = False
+    given: np.ndarray | None = None  # the labels before any corrections
+    reviewed: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # ids
 
     def split(
         self, holdout: Holdout | None, or_none: bool = False
@@ -45,7 +51,11 @@ class Examples:
         ids = np.flatnonzero(self.labels >= 0)
         if holdout is None or self.groups is None:
             return ids[ids < self.num_train], ids[ids >= self.num_train]
-        is_test = stratified_holdout(self.labels[ids], self.groups[ids], holdout)
+        # By the given labels, so that corrections leave the same examples held out.
+        labels = self.labels if self.given is None else self.given
+        usable = np.flatnonzero(labels >= 0)
+        is_held = stratified_holdout(labels[usable], self.groups[usable], holdout)
+        is_test = is_held[np.searchsorted(usable, ids)]
         if not is_test.any() and not or_none:
             raise UserError("There are too few distinct examples per class to hold any out.")
         return ids[~is_test], ids[is_test]

@@ -46,8 +46,13 @@ class Plan:
         return re.sub(r"[^A-Za-z0-9_]+", "_", stem).strip("_")[:40] or "dataset"
 
     @cached_property
-    def data(self) -> Job:
+    def given(self) -> Job:
         return sources.prepared(self.settings)
+
+    @cached_property
+    def data(self) -> Job:
+        """With the corrections, if there are any."""
+        return sources.corrected(self.settings, self.given)
 
     @property
     def data_if_any(self) -> Job | None:
@@ -61,7 +66,7 @@ class Plan:
 
     @cached_property
     def vectors(self) -> Job | None:
-        return sources.encoded(self.settings, self.data)
+        return sources.encoded(self.settings, self.given)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -205,6 +210,7 @@ class Plan:
             spec, method = Judging(self.settings.data_seed, self.holdout), "judge.held_out"
         else:
             inputs["scores"] = (self.scores(self.observed, catalog.AUDIT_COLUMNS),)
+            inputs["data"] = (self.data,) if self.settings.corrections else ()
             spec, method = Judging(), "judge.dynamics"
         return Job(
             step="judge",
@@ -213,6 +219,23 @@ class Plan:
             files=("audit.pkl",),
             inputs=inputs,
             methods=digests(method),
+        )
+
+    @cached_property
+    def neighbours(self) -> Job | None:
+        """With recorded runs nothing is encoded, so texts and sound go without."""
+        if not self.data_if_any or (self.settings.runs and self.survey.kind in ("text", "audio")):
+            return None
+        return Job(
+            step="neighbours",
+            spec={"kind": self.survey.kind},
+            place=RESULTS / "neighbours" / self.folder,
+            files=("neighbours.pkl",),
+            inputs={
+                "data": (self.data,),
+                "vectors": () if self.settings.runs else _one(self.vectors),
+            },
+            methods=digests("neighbours"),
         )
 
     def subsets(

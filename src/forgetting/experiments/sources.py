@@ -1,5 +1,6 @@
 """Settings → the jobs that bring examples into the workflow."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from forgetting.config.jobs import Job
@@ -11,6 +12,7 @@ from forgetting.data import recordings
 from forgetting.data.encoders import hub
 from forgetting.data.sources import builtin
 from forgetting.data.sources.survey import survey as survey_own
+from forgetting.steps import correct
 from forgetting.steps.methods import digests
 
 OWN = "own"  # stands for any dataset of the user's, so that renaming one renames no run
@@ -49,6 +51,22 @@ def prepared(settings: Settings) -> Job:
         files=("examples.pkl", "inputs.npy"),
         content=survey.content,
         methods=methods,
+    )
+
+
+def corrected(settings: Settings, data: Job) -> Job:
+    if not settings.corrections:
+        return data
+    content = correct.content(settings.corrections)
+    return Job(
+        step="correct",
+        spec=replace(data.spec, corrections=(settings.corrections, content)),
+        place=RESULTS / "corrected" / data.place.name,
+        files=("examples.pkl",),
+        lent=(data.outputs[1],),
+        inputs={"data": (data,)},
+        content=content,
+        methods=digests("correct"),
     )
 
 

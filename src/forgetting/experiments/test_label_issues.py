@@ -24,4 +24,4 @@ def table(audit: Path, data: Prepared) -> pd.DataFrame:
     names, labels = examples.names[examples.num_train :], examples.labels[examples.num_train :]
     classes = np.array([*examples.classes, ""], object)
     rows = pd.DataFrame({"id": range(len(names)), "name": names, "label": classes[labels]})
-    return ranked(rows, findings, dict(enumerate(examples.classes)))
+    return ranked(rows, findings, dict(enumerate(examples.classes)), examples, examples.num_train)

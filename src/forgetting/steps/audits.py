@@ -19,6 +19,15 @@ class Findings:
     wrong_low: int
     wrong_high: int
 
+    def clear(self, reviewed: np.ndarray) -> None:
+        """A person has settled these."""
+        settled = int(self.flagged[reviewed].sum())
+        self.wrong_low, self.wrong_high = (
+            max(0, self.wrong_low - settled),
+            self.wrong_high - settled,
+        )
+        self.flagged[reviewed], self.wrong_probability[reviewed] = False, 0
+
 
 @dataclass
 class Audit:
@@ -26,6 +35,7 @@ class Audit:
     test: Findings | None
     learned: bool
     accuracies: dict[str, float] | None  # on examples never seen, which recorded runs do not have
+    may_be_outcomes: bool = False
 
     def save(self, path: Path) -> None:
         store.save(path, asdict(self))
@@ -34,4 +44,5 @@ class Audit:
 def load_audit(path: Path) -> Audit:
     content = store.read_pickle(path)
     test = Findings(**content["test"]) if content["test"] else None
-    return Audit(Findings(**content["train"]), test, content["learned"], content["accuracies"])
+    about = content["learned"], content["accuracies"], content["may_be_outcomes"]
+    return Audit(Findings(**content["train"]), test, *about)

@@ -21,6 +21,10 @@ from forgetting.data.dataset import Examples, Prepared, load_examples, load_inpu
 from forgetting.steps.aggregate import ScoreTable, load_scores
 from forgetting.steps.audits import Audit, Findings
 
+# A table's label is often an outcome, such as a default on a loan, that its columns only predict.
+# Its surprises look just like flipped labels. Below this accuracy, none is called surely wrong.
+DETERMINED = 90
+
 
 def network_logits(runs: list[Path], examples: Examples) -> np.ndarray:
     """By id. An example that no fold trained on gets the mean of them all."""
@@ -53,7 +57,7 @@ def _blended_logits(
         models.append(
             kernel_scores(vectors, labels, first_copies(groups), classes, stream(seed, "kernel"))
         )
-        if suits_boosting(inputs.shape[1], classes):
+        if suits_boosting(len(known), inputs.shape[1], classes):
             models.append(
                 boosted_logits(vectors, labels, assign_folds(labels, groups, seed), classes)
             )
@@ -107,7 +111,10 @@ def from_held_out(
         alone = verdict(first)
         train.suspicion[known], train.flagged[known] = alone.suspicion, alone.flagged
         train.wrong_probability[known] = alone.wrong_probability
-    return Audit(train, test, learned, accuracies)
+    audit = Audit(train, test, learned, accuracies)
+    if examples.features and not examples.has_texts and accuracies["accuracy"] < DETERMINED:
+        audit.may_be_outcomes, train.wrong_low = True, 0
+    return audit
 
 
 def from_dynamics(scores: ScoreTable) -> Audit:
@@ -135,10 +142,17 @@ def judge(
     machine: Machine,
 ) -> None:
     dynamics = load_scores(scores) if scores else None
-    if data:
+    examples = load_examples(data) if data else None
+    if runs:
+        assert data and examples
         with threadpool_limits(machine.threads):
-            examples, inputs = load_examples(data), load_inputs(vectors or data)
-            from_held_out(spec, runs, dynamics, examples, inputs).save(output)
+            audit = from_held_out(spec, runs, dynamics, examples, load_inputs(vectors or data))
     else:
         assert dynamics
-        from_dynamics(dynamics).save(output)
+        audit = from_dynamics(dynamics)
+    if examples:
+        is_test = examples.reviewed >= examples.num_train
+        audit.train.clear(examples.reviewed[~is_test])
+        if audit.test:
+            audit.test.clear(examples.reviewed[is_test] - examples.num_train)
+    audit.save(output)

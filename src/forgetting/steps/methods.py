@@ -24,6 +24,8 @@ CODE = {
     "driver.continual": "forgetting.training.drivers:ContinualTrainer",
     "driver.held_out": "forgetting.training.drivers:HeldOutTrainer",
     "scaling": "forgetting.analysis.scaling:fit_scaling",  # the part of `train` that vectors need
+    "correct": "forgetting.steps.correct:correct",
+    "neighbours": "forgetting.steps.neighbours:search",
     "judge.held_out": "forgetting.steps.judge:from_held_out",
     "judge.dynamics": "forgetting.steps.judge:from_dynamics",
     **{f"model.{name}": model.builder for name, model in recipes.MODELS.items()},

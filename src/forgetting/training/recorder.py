@@ -1,6 +1,8 @@
 """Training dynamics, from any loop."""
 
+import copy
 import os
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from torch import Tensor
 from forgetting.analysis.history import assemble
 from forgetting.core import store
 
+_STATE = ("_waiting", "_waiting_logits", "_log", "_batch_sizes")
 WAITING_LOGITS = 1 << 17  # reducing many small batches at once makes recording nearly free
 
 
@@ -72,13 +75,14 @@ class Recorder:
         if self._waiting_logits >= WAITING_LOGITS or len(self._batch_sizes) == 1:
             self._reduce()
 
-    def _reduce(self) -> None:
+    def _find_rank(self) -> None:
         distributed = torch.distributed.is_available() and torch.distributed.is_initialized()
         if distributed and self.world_size is None:
-            self.rank, self.world_size = (
-                torch.distributed.get_rank(),
-                torch.distributed.get_world_size(),
-            )
+            self.rank = torch.distributed.get_rank()
+            self.world_size = torch.distributed.get_world_size()
+
+    def _reduce(self) -> None:
+        self._find_rank()
         if not self._waiting:
             return
         ids, logits, labels = (torch.cat(part) for part in zip(*self._waiting, strict=True))
@@ -152,10 +156,35 @@ class Recorder:
             store.save(path, content)
         return path
 
-    def state_dict(self) -> dict[str, Any]:
-        """For a checkpoint; `torch.save` can store it."""
-        state = ("_waiting", "_waiting_logits", "_log", "_batch_sizes")
-        return {name: getattr(self, name) for name in state}
+    def state_dict(self, all_ranks: bool = False) -> dict[str, Any]:
+        """For a checkpoint; `torch.save` can store it.
+
+        With `all_ranks` it holds every rank's history, and every rank must call it.
+        """
+        self._find_rank()
+        state = {name: getattr(self, name) for name in _STATE}
+        if not all_ranks or (self.world_size or 1) == 1:
+            return state | {"rank": self.rank}
+        self._reduce()
+        log = [{name: values.cpu() for name, values in entry.items()} for entry in self._log]
+        states: list[Any] = [None] * torch.distributed.get_world_size()
+        own = state | {"_waiting": [], "_waiting_logits": 0, "_log": log, "rank": self.rank}
+        torch.distributed.all_gather_object(states, own)
+        return {"ranks": states}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        """It takes only its own rank's history. Another's would be counted twice."""
+        self._find_rank()
+        states = state.get("ranks", [state])
+        if len(states) > (self.world_size or 1):
+            raise ValueError(f"this state is of {len(states)} ranks; resume with as many")
+        if own := next((s for s in states if s.get("rank", self.rank) == self.rank), None):
+            vars(self).update({name: copy.copy(own[name]) for name in _STATE})
+            return
+        warnings.warn(
+            f"This state has no history of rank {self.rank}, so what that rank recorded before the "
+            "checkpoint is lost. Save recorder.state_dict(all_ranks=True).",
+            stacklevel=2,
+        )
+        self._waiting, self._waiting_logits, self._log = [], 0, []
+        self._batch_sizes = [0] * len(states[0]["_batch_sizes"])  # to stay in step with the others

@@ -1,6 +1,10 @@
-"""The command line's targets, settings and profiles, as Snakemake takes them."""
+"""Starting Snakemake, with targets, settings and profiles as it takes them."""
 
 import importlib.util
+import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +12,17 @@ import yaml
 
 from forgetting.config import BUNDLE
 from forgetting.config.presets import find_preset, merge, read_preset
+from forgetting.core import progress, store
+from forgetting.core.digests import CACHE, digest
 from forgetting.core.errors import UserError
 
+SNAKEMAKE = [sys.executable, "-P", "-m", "snakemake"]
+MAX_LINES = 20
 CLUSTER_EXTRA = "pip install 'forgetting[cluster]' (in a checkout: pip install '.[cluster]')"
+
+
+class Failed(UserError):
+    """The workflow has stopped, and has shown why."""
 
 
 def _packaged_profile(name: str) -> str:
@@ -35,6 +47,7 @@ def for_snakemake(given: list[str]) -> list[str]:
     """Presets and profiles may be given by name, and targets may follow the config."""
     arguments, late_targets, option = [], [], ""
     for word in given:
+        word = word.rstrip("/") if word.startswith("results/datasets/") else word
         if word.startswith("-"):
             option, equals, word = word.partition("=") if word.startswith("--") else (word, "", "")
             if not equals or option not in ("--profile", "--configfile", "--configfiles"):
@@ -71,3 +84,31 @@ def config(files: list[str], settings: list[str]) -> dict[str, Any]:
         except yaml.YAMLError as error:
             raise UserError(f"--config {setting}: {error}") from error
     return merged
+
+
+def with_data(settings: dict[str, Any], source: Path, label: Any) -> dict[str, Any]:
+    return merge(
+        settings,
+        {"dataset": str(source)} | ({} if label is None else {"columns": {"label": label}}),
+    )
+
+
+def build(target: Path, settings: dict[str, Any], cores: int | str | None) -> None:
+    """Run the workflow, and show what it says. If it fails, raise that."""
+    text = json.dumps(settings, default=os.fspath)
+    store.write_text(file := CACHE / f"config-{digest(text)}.json", text)
+    command = [
+        *SNAKEMAKE,
+        *for_snakemake([str(target), "--cores", str(cores or "all"), "--configfile", str(file)]),
+    ]
+    environment = os.environ | {progress.ANSWERS: "1"}
+    if sys.stderr.isatty():
+        said, status = [], subprocess.run(command, env=environment).returncode
+    else:  # a notebook shows only what Python itself writes
+        with subprocess.Popen(
+            command, env=environment, stderr=subprocess.PIPE, text=True
+        ) as process:
+            said = [line for line in process.stderr or () if sys.stderr.write(line)]
+        status = process.returncode
+    if status:
+        raise Failed("".join(said[1:][-MAX_LINES:]).strip() or "The workflow failed; see above.")

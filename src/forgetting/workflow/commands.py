@@ -32,7 +32,7 @@ def arguments(study: Study, job: Job) -> list[str]:
     words = [job.step, instructions(study, job)]
     for name, sources in job.inputs.items():
         if name in entry.FILES:  # the others only have to exist
-            words += [f"--{name}", *(str(path) for source in sources for path in source.outputs)]
+            words += [f"--{name}", *(str(path) for source in sources for path in source.offered)]
     threads = resources.threads(job, study.wants_gpu)
     return [*words, "--output", *map(str, job.outputs), "--threads", str(threads)]
 

@@ -15,7 +15,18 @@ from forgetting.core.errors import UserError
 from forgetting.workflow import relatives, stamp, targets
 from forgetting.workflow.study import Study
 
-FOLDERS = ("runs", "scores", "audits", "selections", "data", "encoders", "vectors", "checkpoints")
+FOLDERS = (
+    "runs",
+    "scores",
+    "audits",
+    "neighbours",
+    "corrected",
+    "selections",
+    "data",
+    "encoders",
+    "vectors",
+    "checkpoints",
+)
 # Anything else there is something that a user left.
 OUR_NAME = rf"-{relatives.KEY}(\.pkl|/(seed[\d.]+pt|(seed\d+|[a-z]+|\d+)\.pkl|inputs\.npy))$"
 ABANDONED_SECONDS = 3600  # a partial file that is younger may belong to a running job
@@ -38,8 +49,8 @@ def _previous() -> Iterator[Path]:
     fixed_names = {path.relative_to(RESULTS) for path in [*targets.ALL, SHOWN]}
     for folder in PREVIOUS.glob("*"):
         yield from filter(Path.is_file, (folder / name for name in fixed_names))
-        subsets = folder.glob("subsets/*")
-        yield from (path for path in subsets if re.fullmatch(targets.SUBSET_NAME, path.name))
+        subsets = folder.glob("subsets/*.csv")
+        yield from (path for path in subsets if re.fullmatch(targets.SUBSET_NAME, path.stem))
 
 
 def unused(study: Study) -> list[Path]:
@@ -82,7 +93,7 @@ def listing(study: Study) -> str:
     files = unused(study)
     lines = [*map(str, files), f"Not used by this config: {describe(files)}."]
     if files:
-        advice = "Runs of your other configs are among them. Add --delete to delete them."
+        advice = "They are of your other configs. Add --delete to delete them."
         lines.append(obstacle(study) or advice)
     return "\n".join(lines)
 

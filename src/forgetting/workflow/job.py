@@ -25,13 +25,16 @@ log = logging.getLogger("forgetting")
 STEPS = {
     "prepare": "forgetting.steps.prepare:prepare",
     "download": "forgetting.data.encoders.hub:download",
+    "correct": "forgetting.steps.correct:correct",
     "encode": "forgetting.steps.encode:encode",
     "train": "forgetting.steps.train:train",
     "aggregate": "forgetting.steps.aggregate:aggregate",
     "judge": "forgetting.steps.judge:judge",
+    "neighbours": "forgetting.steps.neighbours:find",
     "select": "forgetting.steps.select:select",
     "sort": "forgetting.steps.sort:sort",
     "list_subset": "forgetting.steps.list_subset:list_subset",
+    "export": "forgetting.steps.export:export",
     "stamp": "forgetting.workflow.stamp:stamp",
     "table": "forgetting.workflow.publish:table",
     "plot": "forgetting.workflow.publish:plot",
@@ -72,6 +75,8 @@ def _argument(name: str, kind: Any, arguments: argparse.Namespace) -> Any:
 
 def run(arguments: argparse.Namespace) -> None:
     _require_planned_code(arguments.told)
+    if arguments.step == "export":
+        stamp.require_shown(arguments.told["shown"])
     step = resolve(STEPS[arguments.step])
     content = step(
         **{

@@ -4,18 +4,18 @@ import math
 
 from forgetting.analysis.labels.folds import FOLDS
 from forgetting.config import recipes
-from forgetting.config.jobs import Job
+from forgetting.config.jobs import Job, in_order
 from forgetting.config.specs import Survey
 
 BYTES_PER_PRESENTATION = 15
 START_UP_SECONDS = 2
 GPU_SPEED_UP = 30  # over one core, for heavy work; a cautious guess that only sizes time limits
-JUDGING_SECONDS = 0.001  # per example, with the kernel and the trees
+JUDGING_SECONDS = 0.001  # per example, and as much to find its neighbours
 ENCODING_SECONDS = {"text": 0.01, "image": 0.1, "audio": 1.0}  # per example on one core
 
 
 def _survey(job: Job) -> Survey:
-    return (job if job.step == "prepare" else job.inputs["data"][0]).spec.survey
+    return (job if job.step in ("prepare", "correct") else job.inputs["data"][0]).spec.survey
 
 
 def _positions(run: Job) -> int:
@@ -36,7 +36,7 @@ def _training_seconds(run: Job) -> float:
 
 def core_seconds(job: Job) -> float:
     """A rough figure for one CPU core."""
-    if job.step == "judge" and job.inputs["data"]:
+    if job.step in ("judge", "neighbours") and job.inputs["data"]:
         return START_UP_SECONDS + _survey(job).num_train * JUDGING_SECONDS
     if job.step == "encode":
         survey = _survey(job)
@@ -48,7 +48,9 @@ def disk_bytes(job: Job) -> int:
     if job.step in ("prepare", "encode"):
         survey = _survey(job)
         row = math.prod(survey.shape) * (1 if survey.kind == "image" else 4)
-        return (survey.num_train + survey.num_test) * (row if job.step == "prepare" else 4096)
+        return (survey.num_train + survey.num_test) * (
+            row if job.step in ("prepare", "correct") else 4096
+        )
     if job.step == "train" and job.spec.folds:
         survey = _survey(job)
         rows = (survey.num_train // FOLDS + survey.num_test) * len(job.spec.folds)
@@ -73,12 +75,18 @@ def threads(job: Job, on_gpu: bool) -> int:
 def mem_mb(job: Job) -> int:
     if job.step == "aggregate":
         return 500 + 2 * max(map(disk_bytes, job.inputs["runs"])) // 10**6
+    if job.step == "neighbours":
+        return 2000 + _survey(job).num_train // 200
     if job.step != "train":
         return 4000 + 10 * sum(map(disk_bytes, job.inputs.get("runs", ()))) // 10**6
     per_position = 40_000 if _is_heavy(job) else 1000
     activations = job.spec.recipe.batch_size * _positions(job) * per_position
     # Data is mapped, and pages beyond this much can be read again.
-    (inputs,) = job.inputs["vectors"] or job.inputs["data"]
+    inputs = (
+        next(in_order(job.inputs["data"]))
+        if not job.inputs["vectors"]
+        else job.inputs["vectors"][0]
+    )
     return 2500 + (activations + min(disk_bytes(inputs), 8 * 10**9) + 5 * disk_bytes(job)) // 10**6
 
 

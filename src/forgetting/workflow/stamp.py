@@ -19,6 +19,7 @@ FIXED_NAMES = (
     "tables",
     "figures",
     "subsets",
+    "datasets",
     "forgetting",
     "report.html",
     "pruning.html",

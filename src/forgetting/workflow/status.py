@@ -6,7 +6,8 @@ from datetime import timedelta
 from forgetting.config import paths
 from forgetting.config.jobs import Job, in_order
 from forgetting.core import store
-from forgetting.workflow import housekeeping, relatives, resources
+from forgetting.experiments.parts.subtitles import describe
+from forgetting.workflow import housekeeping, relatives, resources, stamp
 from forgetting.workflow.housekeeping import size
 from forgetting.workflow.study import Study
 
@@ -44,4 +45,7 @@ def status(study: Study, names: list[str]) -> str:
         summary = housekeeping.describe(files)
         lines.append(f"Not used by this config: {summary}; see `forgetting clean`")
     notices = {relatives.why_not_reused(job, study.files) for job in pending}
-    return "\n".join([*lines, *sorted(filter(None, notices))])
+    config = f"Config: {describe(study.plan)}"
+    if stamp.shown_name() not in (study.name, "unknown"):
+        config += f" (results/ shows another: {stamp.shown_name()})"
+    return "\n".join([config, *lines, *sorted(filter(None, notices))])

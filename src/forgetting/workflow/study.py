@@ -22,7 +22,9 @@ from forgetting.workflow import stamp, targets, upgrade
 def _presentation_digest() -> str:
     """Of the code and templates that turn runs into files with fixed names."""
     modules = [experiments.load(name).__name__ for name in experiments.NAMES + experiments.PAGES]
-    code = our_digest(*modules, "forgetting.steps.sort", "forgetting.workflow.publish")
+    code = our_digest(
+        *modules, "forgetting.steps.sort", "forgetting.steps.export", "forgetting.workflow.publish"
+    )
     drawing = [name for name in methods.METHODS if name.startswith(("score.", "selector."))]
     templates = files_digest(TEMPLATES, sorted(path.name for path in TEMPLATES.iterdir()))
     return digest([code, methods.digests(*drawing), templates])

@@ -8,7 +8,7 @@ from typing import Any
 from forgetting import experiments
 from forgetting.config import paths
 from forgetting.config.jobs import Job
-from forgetting.core.errors import UserError, unknown
+from forgetting.core.errors import NotApplicable, UserError, unknown
 from forgetting.experiments.parts.subtitles import describe
 from forgetting.experiments.plan import Plan
 
@@ -23,20 +23,33 @@ GROUPS = {
     ],
     "study": [*FIGURES, paths.table("examples")],
 }
-SUBSET_NAME = r"(?P<strategy>[a-z0-9_]+)-(?P<percent>\d+(?:\.\d+)?)\.csv"
+SUBSET_NAME = r"(?P<strategy>[a-z0-9_]+)-(?P<percent>\d+(?:\.\d+)?)"
+
+
+def _subset(plan: Plan, target: Path, name: str) -> Job:
+    match = re.fullmatch(SUBSET_NAME, name)
+    if not match or not 1 <= float(match["percent"]) < 100:
+        raise UserError(
+            f"{target}: a subset is named STRATEGY-PERCENT, with from 1 to less than 100 removed."
+        )
+    return plan.pruned(match["strategy"], float(match["percent"]))[0]
 
 
 def _list_subset(plan: Plan, target: Path) -> Job:
-    match = re.fullmatch(SUBSET_NAME, target.name)
-    if not match or not 1 <= float(match["percent"]) < 100:
-        raise UserError(
-            f"{target}: a subset is named STRATEGY-PERCENT.csv, with from 1 to less than 100 "
-            "removed."
-        )
-    subset = plan.pruned(match["strategy"], float(match["percent"]))[0]
+    subset = _subset(plan, target, target.name.removesuffix(".csv"))
     data = (plan.data,) if plan.data_if_any else ()
     inputs = {"subset": (subset,), "scores": subset.inputs["scores"], "data": data}
     return Job(step="list_subset", spec=subset.spec, place=target, inputs=inputs)
+
+
+def _export(plan: Plan, target: Path) -> Job:
+    if not plan.data_if_any or (target.name == "cleaned" and not plan.settings.corrections):
+        raise NotApplicable("it needs a `dataset`, and `cleaned` needs `corrections`")
+    subset = None if target.name == "cleaned" else _subset(plan, target, target.name)
+    scores = subset.inputs["scores"] if subset and plan.settings.runs else ()
+    inputs = {"data": (plan.data,), "subset": (subset,) if subset else (), "scores": scores}
+    spec = {"data": plan.data.spec, "holdout": subset.spec.holdout if subset else None}
+    return Job(step="export", spec=spec, place=target, inputs=inputs)
 
 
 def _with_places(needs: Any, files: list[Path], sources: list[Job], find: Callable) -> Any:
@@ -49,15 +62,17 @@ def _with_places(needs: Any, files: list[Path], sources: list[Job], find: Callab
         return needs
     job = find(needs) if isinstance(needs, Path) else needs
     if job.path not in files:
-        files += job.outputs
+        files += job.offered
         sources.append(job)
-    return {"$input": [files.index(path) for path in job.outputs]}
+    return {"$input": [files.index(path) for path in job.offered]}
 
 
 def job_for(plan: Plan, target: Path, find: Callable[[Path], Job]) -> Job:
     """`find` gives the job of another target."""
     if target.parent == paths.RESULTS / "subsets":
         return _list_subset(plan, target)
+    if target.parent == paths.DATASETS:
+        return _export(plan, target)
     if target == paths.SORTED:
         counts = plan.counts
         return Job(step="sort", spec=counts.spec, place=target, inputs={"scores": (counts,)})

@@ -55,6 +55,8 @@ class Wiring:
                     return self.study.job(paths.figure(name))
                 case {"page": name}:
                     return self.study.job(paths.page(name))
+                case {"version": name}:
+                    return self.study.job(paths.DATASETS / name)
                 case {"strategy": strategy, "percent": percent}:
                     return self.study.job(paths.RESULTS / "subsets" / f"{strategy}-{percent}.csv")
             return self.study.job(paths.SORTED)
@@ -73,7 +75,7 @@ class Wiring:
                 self._tell_once(notice)
             if name != "subset" and _lacks_data_and_needs_none(job):
                 return []  # or preparing the data again would start a job for every finished run
-            return [str(path) for source in job.inputs[name] for path in source.outputs]
+            return [str(path) for source in job.inputs[name] for path in source.offered]
 
         return files
 

@@ -7,13 +7,15 @@ from forgetting.analysis.scaling import Scaled
 
 MAX_COLUMNS = 300  # wider vectors are mostly an encoder's, where trees are slow and add nothing
 MAX_WORK = 1000  # columns times classes, as each class has trees of its own
+SMALL_WORK = 2_000_000  # that times the rows, up to which more classes cost only seconds
 MAX_FITTED = 100_000
 LEAST_PROBABILITY = 1e-7
 STOPPING_SHARE = 0.1
 
 
-def suits_boosting(num_columns: int, num_classes: int) -> bool:
-    return num_columns <= MAX_COLUMNS and num_columns * num_classes <= MAX_WORK
+def suits_boosting(num_rows: int, num_columns: int, num_classes: int) -> bool:
+    work = num_columns * num_classes
+    return num_columns <= MAX_COLUMNS and (work <= MAX_WORK or work * num_rows <= SMALL_WORK)
 
 
 def boosted_logits(

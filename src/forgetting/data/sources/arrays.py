@@ -25,6 +25,15 @@ def _key(keys: dict[str, str], words: tuple[str, ...], split: str) -> str | None
     return next((keys[spelling] for spelling in spellings if spelling in keys), None)
 
 
+def split_keys(names: list[str], notes: list[str]) -> list[tuple[str, str]]:
+    """Of the inputs and the labels, for training and then for testing. None, if they do not fit."""
+    keys, splits = {name.lower(): name for name in names}, ("", *TRAIN_NAMES, *TEST_NAMES)
+    pairs = {split: (_key(keys, _INPUTS, split), _key(keys, _LABELS, split)) for split in splits}
+    found = {split or "train": pair for split, pair in pairs.items() if any(pair)}
+    is_whole = all(map(all, found.values())) and set(found) & set(TRAIN_NAMES)
+    return choose_splits(found, notes) if is_whole else []
+
+
 def _inputs(array: np.ndarray, key: str) -> np.ndarray:
     if array.dtype.kind not in "buif" or array.ndim not in (2, 3, 4) or not array.size:
         raise UserError(
@@ -62,18 +71,12 @@ def list_arrays(path: Path) -> Listing:
                     "Class folders have none."
                 )
         with np.load(path) as arrays:
-            keys = {key.lower(): key for key in arrays}
-            pairs = {
-                s: (_key(keys, _INPUTS, s), _key(keys, _LABELS, s))
-                for s in ("", *TRAIN_NAMES, *TEST_NAMES)
-            }
-            found = {split or "train": pair for split, pair in pairs.items() if any(pair)}
-            if not all(map(all, found.values())) or not set(found) & set(TRAIN_NAMES):
+            if not (splits := split_keys(list(arrays), listing.notes)):
                 raise UserError(
                     f"{path} holds {', '.join(arrays)}. It needs x_train and y_train, train_images "
                     "and train_labels, or x and y; and the same for a test split, if any."
                 )
-            for x_key, y_key in choose_splits(found, listing.notes):
+            for x_key, y_key in splits:
                 x, y = _inputs(arrays[x_key], x_key), _labels(arrays[y_key], y_key)
                 check_size(len(x))
                 if len(x) != len(y):

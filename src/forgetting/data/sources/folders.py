@@ -75,14 +75,8 @@ def is_nested(listing: Listing) -> bool:
     return any(name.split("/")[-2:-1] != [label] for name, label in pairs)
 
 
-def list_folders(root: Path) -> Listing:
-    notes: list[str] = []
-    everything = walk(root)
-    files = [file for file in everything if not _is_document(file)]
-    if documents := sorted(set(everything) - set(files)):
-        notes.append(f"Documents that are not used: {len(documents)}, such as {documents[0]}.")
-    if not files:
-        raise UserError(f"{root} holds no class folders of images or audio, and no train table.")
+def _splits(root: Path, notes: list[str]) -> list[Path]:
+    """The folders that hold the class folders."""
     # An archive often unpacks into one more folder.
     top, folders = root, [path for path in entries(root) if path.is_dir()]
     while len(folders) == 1 and (inner := [path for path in entries(folders[0]) if path.is_dir()]):
@@ -98,8 +92,24 @@ def list_folders(root: Path) -> Listing:
             for path in entries(by_name[name])
         )
     )
+    return choose_splits(by_name, notes) if is_split else [top]
+
+
+def class_depth(root: Path) -> int:
+    return len(_splits(root, [])[0].relative_to(root).parts)
+
+
+def list_folders(root: Path) -> Listing:
+    notes: list[str] = []
+    everything = walk(root)
+    files = [file for file in everything if not _is_document(file)]
+    if documents := sorted(set(everything) - set(files)):
+        notes.append(f"Documents that are not used: {len(documents)}, such as {documents[0]}.")
+    if not any("/" in file for file in files):
+        instead = f" Give one of its files: {', '.join(documents[:10])}." if documents else ""
+        raise UserError(f"{root} holds no class folders, and no table named train.{instead}")
     listing = Listing(media_kind(files), [], [], 0, notes=notes)
-    for split in choose_splits(by_name, notes) if is_split else [top]:
+    for split in _splits(root, notes):
         prefix = "" if split == root else f"{split.relative_to(root).as_posix()}/"
         inside = sorted(_place(f.removeprefix(prefix)) for f in files if f.startswith(prefix))
         labels = [label for label, _, _ in inside]

@@ -34,6 +34,7 @@ class Listing:
     features: list[tuple[str, str]] = field(default_factory=list)  # each one's column and name
     label_column: str = ""
     places: list[str] = field(default_factory=list)  # where users find examples, if not by name
+    label_cells: dict[str, list[int | str]] = field(default_factory=dict)  # as in Examples
     left_out: dict[str, list[int]] = field(default_factory=dict)  # ids, by what is wrong
     notes: list[str] = field(default_factory=list)
 

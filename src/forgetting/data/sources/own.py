@@ -108,11 +108,6 @@ def prepare(spec: Data, output: Prepared, threads: int) -> None:
     _, first, inverse = np.unique(contents, return_index=True, return_inverse=True)
     groups = first[inverse]
     notes = [*listing.notes, *found.notes, *(f"Left out, {line}." for line in listing.problems())]
-    if leaked := int(((groups < found.num_train) & (labels >= 0))[found.num_train :].sum()):
-        notes.append(
-            f"{leaked:,} test examples are exact copies of training examples, which flatters the "
-            "accuracy."
-        )
     if listing.label_column:
         log.warning(
             "The label is the column '%s'; columns.label changes that.", listing.label_column
@@ -120,4 +115,5 @@ def prepare(spec: Data, output: Prepared, threads: int) -> None:
     for note in notes:
         log.warning(note)
     about = groups, listing.items, notes, listing.label_column, listing.features
-    save_examples(output, Examples(labels, classes, listing.names, found.num_train, *about))
+    cells = listing.places, listing.label_cells, listing.kind == "text"
+    save_examples(output, Examples(labels, classes, listing.names, found.num_train, *about, *cells))

@@ -63,7 +63,7 @@ def refuse_if_many(listing: Listing) -> None:
         return
     lines = [
         f"{len(listing.unusable):,} of {len(listing.names):,} examples cannot be used, which is "
-        f"over {MAX_LEFT_OUT:.0%}, so nothing was trained:",
+        f"over {MAX_LEFT_OUT:.0%}, so nothing was trained. Mend or remove them:",
         *listing.problems(),
     ]
     if max(map(len, listing.left_out.values())) > PLACES_SHOWN:

@@ -2,42 +2,68 @@
 
 import json
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from forgetting.config import paths
 from forgetting.core import csv
 from forgetting.experiments.pages.render import render
+from forgetting.experiments.parts.curves import Trial, trials
 from forgetting.experiments.parts.subtitles import describe_retraining
 from forgetting.experiments.plan import Needs, Plan
+
+EXPLANATIONS = {
+    "auto": "drops flagged labels first, then the easiest, and at high rates the hardest too",
+    "random": "drops examples at random, and is what the others have to beat",
+    "least_forgotten": "drops the examples that were forgotten least often, as the paper does",
+    "most_forgotten": "drops the examples that were forgotten most often",
+    "ccs": "drops the hardest examples, and keeps an even spread over the difficulty of the rest",
+    "dual": "keeps what is hard and uncertain early on, and easier examples as more is removed",
+}
 
 
 def needs(plan: Plan) -> Needs:
     return {
-        "subsets": [paths.subset(name, percent) for name, percent in plan.removal if percent],
+        "lists": [paths.subset(name, percent) for name, percent in plan.removal if percent],
         "summary": paths.page("summary"),
-        "advice": paths.table("recommendation"),
-        "curve": paths.table("removal_curve"),
+        "tables": [paths.table("recommendation"), paths.table("removal_curve")],
         "figures": [paths.figure("removal_curve")],
+        "runs": trials(plan.removal),
         "subtitle": describe_retraining(plan),
         "metric": plan.settings.removal.metric,
+        "copies": paths.table("duplicates"),
     }
 
 
+def _saved(runs: list[Trial], strategy: str, percent: float) -> dict[str, Any]:
+    def mean(wanted: tuple[str, float]) -> np.ndarray:
+        chosen = (run.read() for run in runs if (run.strategy, run.percent) == wanted)
+        return np.mean([(run["num_trained"], run["seconds"]) for run in chosen], axis=0)
+
+    (everything, full_seconds), (kept, seconds) = mean(("none", 0)), mean((strategy, percent))
+    return {"examples": everything - kept, "seconds": seconds, "full_seconds": full_seconds}
+
+
 def page(
-    subsets: list[Path],
     summary: Path,
-    advice: Path,
-    curve: Path,
+    tables: list[Path],
     figures: list[Path],
+    runs: list[Trial],
     subtitle: str,
     metric: str,
+    **linked: Any,
 ) -> bytes:
-    """`subsets` are made first because the page points to one of them."""
+    advice, curve = (csv.read(path).to_dict("records") for path in tables)
+    best = advice[0]
     return render(
         "pruning.html",
         figures,
         subtitle=subtitle,
         summary=json.loads(summary.read_bytes()),
-        advice=csv.read(advice).to_dict("records"),
-        curve=csv.read(curve).to_dict("records"),
+        advice=advice,
+        curve=curve,
+        saved=_saved(runs, best["strategy"], best["percent"]) if best["percent"] else None,
+        explanations=EXPLANATIONS,
         metric=metric,
     )

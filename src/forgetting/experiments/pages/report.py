@@ -1,4 +1,4 @@
-"""The label audit."""
+"""The label audit, and the review of what it found."""
 
 import json
 from pathlib import Path
@@ -8,38 +8,35 @@ import pandas as pd
 from forgetting.config import paths
 from forgetting.config.specs import Data
 from forgetting.core import csv
+from forgetting.core.digests import digest
 from forgetting.data.dataset import Prepared, load_examples
-from forgetting.experiments.pages import previews
+from forgetting.experiments.pages import cards
+from forgetting.experiments.pages.previews import Previews
 from forgetting.experiments.pages.render import render
 from forgetting.experiments.parts.subtitles import describe
 from forgetting.experiments.plan import Needs, Plan
 
-MAX_SUSPECTS = 500
-MAX_CLIPS = 150
-PER_CLASS = 3  # so that filtering by a class shows something
 MAX_CLASSES = 200
+MAX_PAIRS = 12
 
 
 def needs(plan: Plan) -> Needs:
     data = plan.data_if_any
     has_test = plan.has_held_out_runs and plan.survey.num_test
+    tables = ["examples", "label_issues"]
+    tables += ["test_label_issues"] if has_test else []
+    tables += ["duplicates", "outliers"] if plan.neighbours else []
     return {
         "summary": paths.page("summary"),
-        "test_issues": paths.table("test_label_issues") if has_test else None,
-        "tables": [paths.table("label_issues"), paths.table("examples")],
+        "tables": {name: paths.table(name) for name in tables},
         "figures": [paths.figure("forgetting_histogram"), paths.figure("data_map")],
         "data": data,
         "source": data.spec if data else None,
+        # What a browser keeps the review under. Seeds, recipes and corrections leave it alone.
+        "dataset": digest((plan.given if data else plan.observed[0]).key[:2]),
         "subtitle": describe(plan),
         "can_retrain": not plan.settings.runs,
     }
-
-
-def _suspects(issues: pd.DataFrame, limit: int) -> pd.DataFrame:
-    ranked = issues.dropna(subset="suspicion")
-    shown = min(limit, max(50, 2 * ranked["flagged"].sum()))
-    of_each_class = ranked.groupby("label").head(PER_CLASS).head(limit)
-    return ranked.loc[ranked.index[:shown].union(of_each_class.index)]
 
 
 def _classes(examples: pd.DataFrame) -> pd.DataFrame:
@@ -50,52 +47,62 @@ def _classes(examples: pd.DataFrame) -> pd.DataFrame:
         flagged=("flagged", "sum"),
         flagged_share=("flagged", "mean"),
     )
-    confusions = examples[examples["flagged"]].value_counts(["label", "suggested_label"])
-    usual = confusions.reset_index().drop_duplicates("label").set_index("label")["suggested_label"]
-    classes["suggested"] = usual.reindex(classes.index, fill_value="")
     return classes.sort_values("flagged_share", ascending=False, kind="stable").reset_index()
+
+
+def _confused_pairs(issues: pd.DataFrame) -> list[tuple[str, str, int]]:
+    """One example makes no pattern."""
+    counts = issues[issues["flagged"]].groupby(["label", "suggested_label"]).size()
+    counts = counts[counts > 1].sort_values(ascending=False, kind="stable").head(MAX_PAIRS)
+    return [(label, rival, count) for (label, rival), count in counts.items() if rival]
 
 
 def page(
     summary: Path,
-    test_issues: Path | None,
-    tables: list[Path],
+    tables: dict[str, Path],
     figures: list[Path],
     data: Prepared | None,
     source: Data | None,
+    dataset: str,
     subtitle: str,
     can_retrain: bool,
 ) -> bytes:
-    issues, examples = map(csv.read, tables)
-    examples = examples.merge(issues[["id", "flagged", "suggested_label"]], on="id")
-    seen = examples[examples["presentations"] > 0]
+    found = {name: csv.read(path) for name, path in tables.items()}
+    seen = found["examples"].merge(found["label_issues"][["id", "flagged"]], on="id")
+    seen = seen[seen["presentations"] > 0]
     seen = seen.assign(unforgettable=seen["forgetting_count"] == 0, never=seen["correctness"] == 0)
+    splits = {"train": found["label_issues"], "test": found.get("test_label_issues")}
+    issues = pd.concat(splits, names=["split"]).reset_index(level=0).reset_index(drop=True)
 
-    suspects = _suspects(
-        issues, MAX_CLIPS if source and source.survey.kind == "audio" else MAX_SUSPECTS
-    )
-    suspects = suspects.merge(examples[["id", "forgetting_count"]], on="id")
-    suspects = suspects.fillna({"wrong_probability": -1})  # JSON has no NaN
-    cards = suspects.assign(name_cell=csv.as_text(suspects["name"])).to_dict("records")
+    rows, lists = cards.choose(issues, found.get("duplicates"), found.get("outliers"))
+    records, applied = cards.as_records(rows), []
+    labels = pd.concat([issues["label"], rows["suggested_label"].dropna()])
     if data and source:
-        shown = previews.previews(source, data, load_examples(data), suspects["id"].tolist())
-        cards = [card | preview for card, preview in zip(cards, shown, strict=True)]
-
-    labels = (
-        pd.concat([examples["label"], suspects["suggested_label"]]).drop_duplicates().sort_values()
-    )
-    classes = _classes(seen)
+        examples = load_examples(data)
+        previews, applied = Previews(source, data, examples, len(records)), cards.applied(examples)
+        for card in records.values():
+            card |= previews.of(card["id"] + examples.num_train * (card["split"] == "test"))
+    labels = labels[labels != ""].drop_duplicates().sort_values()
+    classes, findings = _classes(seen), json.loads(summary.read_bytes())
+    payload = {
+        "cards": records,
+        "lists": lists,
+        "labels": list(zip(labels, csv.as_text(labels), strict=True)),
+        "pairs": _confused_pairs(issues),
+        "applied": applied,
+        "dataset": dataset,
+        "mayBeOutcomes": findings["may_be_outcomes"],
+    }
     return render(
         "report.html",
         figures,
         subtitle=subtitle,
         total=len(seen),
-        summary=json.loads(summary.read_bytes()),
-        has_test=bool(test_issues),
+        summary=findings,
         unforgettable=int(seen["unforgettable"].sum()),
         never_learned=int(seen["never"].sum()),
         can_retrain=can_retrain,
         classes=classes.head(MAX_CLASSES).to_dict("records"),
         num_classes=len(classes),
-        payload={"cards": cards, "labels": list(zip(labels, csv.as_text(labels), strict=True))},
+        payload=payload,
     )

@@ -40,6 +40,7 @@ class Column:
     name: str
     cells: pa.ChunkedArray  # text, or of whatever type a Parquet or Arrow file gave them
     holds_classes: bool = False  # as the file itself says
+    position: int | None = None  # in a row of the file, where rows are lists
 
     @cached_property
     def sample(self) -> list[str]:
@@ -91,16 +92,15 @@ class Column:
             return "vector"
         if pa.types.is_nested(stored) or "binary" in str(stored) or not self.sample:
             return "other"
+        named_files = sum(cell.lower().endswith(media_suffixes()) for cell in self.sample)
+        if 2 * named_files > len(self.sample):
+            return "file"
         if self._share(values.NUMBER) >= MOSTLY and self._share(values.DATE) < 0.5:
             return "number"
         if self.unit:
             return "number"
         if self._share(values.DATE) >= MOSTLY:
             return "date"
-        if 2 * sum(cell.lower().endswith(media_suffixes()) for cell in self.sample) > len(
-            self.sample
-        ):
-            return "file"
         words = np.mean([len(re.findall(_WORD, cell)) for cell in self.sample])
         return "prose" if words >= PROSE_WORDS and self.is_varied else "word"
 
@@ -111,11 +111,16 @@ class Column:
         return different > min(2 * MAX_CATEGORIES, max(2, len(self.sample) / 2))
 
     @property
+    def is_nearly_unique(self) -> bool:
+        return len(set(self.sample)) >= MOSTLY * len(self.sample)
+
+    @property
     def could_be_classes(self) -> bool:
         if self.kind == "number":
             is_whole = self._share(r"(?i)-?\d+(\.0+)?|true|false") == 1
             return is_whole and 2 <= len(set(self.sample)) <= max(2, min(20, len(self.sample) / 2))
-        return self.kind == "word" and len(set(self.sample)) >= 2 and not self.is_varied
+        # All values count here, since - or none may be a class.
+        return self.kind == "word" and not self.is_varied and len({*self.distinct[0]} - {""}) >= 2
 
     def _plain_numbers(self) -> np.ndarray | None:
         """Arrow is far quicker than a look at each spelling, where every cell is as Python's."""

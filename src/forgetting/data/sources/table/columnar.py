@@ -37,19 +37,35 @@ def check_limits(paths: list[Path]) -> None:
         )
 
 
-def _table(path: Path) -> pa.Table:
+def _is_stream(path: Path) -> bool:
+    """As Hugging Face saves Arrow files."""
+    with files.open_bytes(path) as file:
+        return file.read(6) != b"ARROW1"
+
+
+def read_table(path: Path) -> pa.Table:
     import pyarrow.parquet as pq
 
     with files.open_bytes(path) as file:
         if files.suffix(path) == ".parquet":
             return pq.read_table(file)
-        is_stream = file.read(6) != b"ARROW1"  # as Hugging Face saves them
-        file.seek(0)
-        return (pa.ipc.open_stream if is_stream else pa.ipc.open_file)(file).read_all()
+        return (pa.ipc.open_stream if _is_stream(path) else pa.ipc.open_file)(file).read_all()
+
+
+def write_like(path: Path, table: pa.Table, target: Path) -> None:
+    import pyarrow.parquet as pq
+
+    with files.open_bytes(target, "wb") as file:
+        if files.suffix(path) == ".parquet":
+            return pq.write_table(table, file)
+        with (pa.ipc.new_stream if _is_stream(path) else pa.ipc.new_file)(
+            file, table.schema
+        ) as writer:
+            return writer.write(table)
 
 
 def read(path: Path) -> list[Column]:
-    table = _table(path)
+    table = read_table(path)
     about = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
     features, columns = about.get("info", {}).get("features") or {}, []
     for name, cells in zip(table.column_names, table.columns, strict=True):

@@ -26,7 +26,7 @@ def _agreement(lines: list[str], mark: str) -> float:
     return round(sum(width == widths[0] > 1 for width in widths) / max(1, len(widths)), 1)
 
 
-def _dialect(lines: list[str]) -> dict[str, Any]:
+def dialect_of(lines: list[str]) -> dict[str, Any]:
     agreements = {mark: _agreement(lines, mark) for mark in "\t;,|"}
     mark = max(agreements, key=agreements.__getitem__)
     if agreements[mark] < 0.5:
@@ -46,7 +46,7 @@ def read_rows(file: IO[str]) -> Iterator[pa.ListArray]:
     csv.field_size_limit(MAX_BYTES)
     lines, done = file.readlines(BLOCK), 0
     lines[:1] = [line.removeprefix("\ufeff") for line in lines[:1]]
-    dialect = _dialect(lines[:SAMPLE_LINES])
+    dialect = dialect_of(lines[:SAMPLE_LINES])
     while lines:
         if dialect["delimiter"] != " " and not any('"' in line for line in lines):
             # With no quote to heed, Arrow gives the same cells several times as fast.

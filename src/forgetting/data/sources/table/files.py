@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import re
 import zipfile
@@ -16,6 +17,7 @@ from forgetting.data.sources.listing import TEST_NAMES, TRAIN_NAMES
 COLUMNAR = (".parquet", ".arrow", ".feather")
 TABLES = (".csv", ".tsv", ".xlsx", ".jsonl", *COLUMNAR)
 MAYBE_TABLES = (".txt", ".data", ".json")  # in a folder, these are as often something else
+DESCRIPTIONS = ("dataset_dict.json", "dataset_info.json", "state.json", "README.md")
 MAX_BYTES = 10**9
 
 
@@ -23,7 +25,7 @@ def _member(path: Path) -> zipfile.Path:
     with zipfile.ZipFile(path) as archive:
         names = [name for name in archive.namelist() if not re.search(r"/$|(^|/)(\.|__)", name)]
     if len(names) != 1:
-        raise UserError(f"{path} holds {len(names)} files. Unpack it, and give the folder.")
+        raise UserError(f"{path} holds {len(names)} files. Unpack it first.")
     return zipfile.Path(path, names[0])
 
 
@@ -35,8 +37,17 @@ _OPENERS: dict[str, Callable[..., Any]] = {
 }
 
 
-def open_bytes(path: Path) -> IO[bytes]:
-    return _OPENERS.get(path.suffix.lower(), open)(path, "rb")
+def open_bytes(path: Path, mode: str = "rb") -> IO[bytes]:
+    return _OPENERS.get(path.suffix.lower(), open)(path, mode)
+
+
+def open_text(path: Path, encoding: str, mode: str = "rb") -> IO[str]:
+    return io.TextIOWrapper(open_bytes(path, mode), encoding, newline="")
+
+
+def writable_name(base: Path, name: str) -> str:
+    """The same, but that what was in a zip file is written without one."""
+    return Path(_member(base / name).name).name if name.lower().endswith(".zip") else name
 
 
 def suffix(path: Path) -> str:

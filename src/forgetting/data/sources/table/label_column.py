@@ -1,9 +1,12 @@
 """Which column is the label, and which others are only copies of it."""
 
+import re
+
 import numpy as np
 
 from forgetting.data.sources.table.column import Column, plain
 
+_HINTS = "label|target|class|churn|attrition|outcome|result|default|fraud|status"
 _SURE_LABELS = ("label", "labels", "target")
 _USUAL_LABELS = ("intent", "species", "sentiment", "diagnosis", "churn", "survived", "outcome")
 _OFTEN_FEATURES = ("class", "class_name", "category", "y")  # as a ticket's class is
@@ -12,6 +15,10 @@ _OFTEN_FEATURES = ("class", "class_name", "category", "y")  # as a ticket's clas
 def is_named_as_label(column: Column) -> bool:
     names = (*_SURE_LABELS, *_USUAL_LABELS, *_OFTEN_FEATURES)
     return column.holds_classes or plain(column.name) in names
+
+
+def _unlikeliness(column: Column) -> tuple[bool, bool]:
+    return not re.search(_HINTS, plain(column.name)), len(set(column.sample)) > 2
 
 
 def candidates(free: list[Column], has_header: bool, has_items: bool) -> list[Column]:
@@ -28,7 +35,7 @@ def candidates(free: list[Column], has_header: bool, has_items: bool) -> list[Co
         is_rival = last.could_be_classes and (last.kind == "word" or len(set(last.sample)) == 2)
         is_in_doubt = names[named[0]] in _OFTEN_FEATURES and is_rival and not has_items
         return list(dict.fromkeys([last, *named])) if is_in_doubt else named
-    possible = [column for column in reversed(free) if column.could_be_classes]
+    possible = sorted((c for c in reversed(free) if c.could_be_classes), key=_unlikeliness)
     words = [column for column in free if column.kind == "word"]
     if has_header:  # the one column of words, at an end
         fits_last = words == [last]

@@ -148,6 +148,9 @@ def list_tables(splits: dict[str, list[Path]], base: Path, options: dict[str, An
 
     names = roles.name.texts if roles.name else places
     listing = Listing("vector", names, [], num_train, places=places, notes=notes)
+    for file, part in zip(files, shards.values(), strict=True):
+        cells = [_by_name(part)[plain(column.name)] for column in (roles.label, *roles.copies)]
+        listing.label_cells[file] = [c.name if c.position is None else c.position for c in cells]
     listing.leave_out("a cell lies beyond the named columns", np.flatnonzero(is_spilled).tolist())
     _add_items(listing, roles, base, [path.name.partition(".")[0] for path in shards])
     if roles.features:

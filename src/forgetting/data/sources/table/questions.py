@@ -10,7 +10,7 @@ import yaml
 from forgetting.core.errors import UserError
 from forgetting.data.sources.table.column import Column
 
-SHOWN = 12
+SHOWN = 30
 
 
 def listed(names: list[str]) -> str:

@@ -32,25 +32,25 @@ class Roles:
     name: Column | None
     split: Column | None
     features: list[Column]
+    copies: list[Column]  # of the label
 
 
 def _identifies_rows(column: Column) -> bool:
     """Row numbers and ids often follow the order of the classes, so they are never features."""
-    name = plain(column.name)
-    if name in _ROW_NAMES:
+    if plain(column.name) in _ROW_NAMES:
         return True
-    if column.kind not in ("number", "word") or len(set(column.sample)) < 0.9 * len(column.sample):
+    if column.kind not in ("number", "word") or not column.is_varied:
         return False
-    if re.search(r"[ _-](id|ID)$|[a-z](Id|ID)$", column.name):
+    ending = re.split(r"[ _.-]|(?<=[a-z])(?=[A-Z])", column.name)[-1].lower()
+    if ending == "id":
         return True
-    if column.kind == "word":  # codes
-        has_digit = all(re.fullmatch(r"\S*\d\S*|[A-Z_]+", cell) for cell in column.sample)
-        return has_digit and len(column.sample) >= 20
-    if not all(cell.isdecimal() for cell in column.sample):
+    if not column.is_nearly_unique or not all(cell.isdecimal() for cell in column.sample):
         return False
     values = column.numbers()[0]
     is_running = len(values) >= 20 and np.ptp(values) < len(values)
-    return (name.endswith("id") or is_running) and len(np.unique(values)) == len(values)
+    is_named = ending.endswith("id") or ending in ("number", "no", "nr")
+    is_long_and_first = column.position == 0 and column.name == "1" and np.median(values) > 10**5
+    return (is_running or is_named or is_long_and_first) and len(np.unique(values)) == len(values)
 
 
 def _is_text(column: Column) -> bool:
@@ -117,10 +117,15 @@ def assign_roles(
     free = columns.free
     if not has_items and len(free) == 1 and free[0].kind == "word" and free[0].is_varied:
         texts = columns.remove(free)
+    elif len(label.cells) >= 20:  # names and codes, which no other row shares
+        ids += columns.remove([c for c in free if c.kind == "word" and c.is_nearly_unique])
     unused += columns.remove([c for c in columns.free if file or c.kind in ("file", "other")])
     copies = [column for column in columns.free if label_column.is_copy(column, label)]
     copies = columns.remove(copies if texts or len(copies) < len(columns.free) else [])
 
+    _note(notes, "Read as text", texts if columns.free or len(texts) > 1 else [])
+    for kind, words in {"word": "categories", "date": "dates"}.items():
+        _note(notes, f"Read as {words}", [c for c in columns.free if c.kind == kind])
     _note(notes, "These identify rows, and are not trained on", ids)
     _note(notes, "These copy the label, and would give it away, so they are not trained on", copies)
     _note(notes, "These columns are not used", unused)
@@ -128,4 +133,4 @@ def assign_roles(
         raise UserError("The table has no features, texts or files. Name a text with columns.text.")
     names = [*given.get("name", []), *([file] if file else []), *ids]
     name = next((c for c in names if c.kind != "other" and not c.holds_files), None)
-    return Roles(label, file, texts, name, split, columns.free)
+    return Roles(label, file, texts, name, split, columns.free, copies)

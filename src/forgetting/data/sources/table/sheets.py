@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import io
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -72,7 +71,8 @@ def _without(cells: pa.ChunkedArray, keep: np.ndarray) -> pa.ChunkedArray:
 def _from_grid(
     path: Path, grid: list[pa.ChunkedArray], has_header: bool | None, notes: list[str]
 ) -> Sheet:
-    grid[:] = [column for column in grid if pc.any(pc.not_equal(column, "")).as_py()]
+    positions = [i for i, column in enumerate(grid) if pc.any(pc.not_equal(column, "")).as_py()]
+    grid[:] = [grid[position] for position in positions]
     if len(grid) < 2:
         return Sheet([], np.zeros(0, int))
     keep = np.ones(len(grid[0]), bool)
@@ -112,27 +112,38 @@ def _from_grid(
     for index, name in enumerate(names):
         cells = _without(grid.pop(0), keep)
         if name or not index:
-            sheet.columns.append(Column(name, cells))
+            sheet.columns.append(Column(name, cells, position=positions[index]))
         else:
             sheet.spilled.update(sheet.rows[pc.not_equal(cells, "").to_numpy()].tolist())
     return sheet
 
 
-def _workbook(path: Path) -> Iterator[pa.ListArray]:
-    with files.open_bytes(path) as file:
-        sheets = pd.read_excel(file, sheet_name=None, header=None, dtype=str, keep_default_na=False)
-    tables = {name: sheet for name, sheet in sheets.items() if min(sheet.shape) > 1}
-    if len(tables) > 1:
+def main_sheet(path: Path, shapes: dict[str, tuple[int, int]]) -> str:
+    """Of a workbook. Others may describe the data, if they have a tenth of its cells at most."""
+    sizes = {
+        name: rows * columns for name, (rows, columns) in shapes.items() if min(rows, columns) > 1
+    }
+    main = max(shapes, key=lambda name: sizes.get(name, 0))
+    if any(10 * size > sizes[main] for name, size in sizes.items() if name != main):
         raise UserError(
-            f"{path} has several sheets with tables ({', '.join(tables)}). Save the one to use as "
+            f"{path} has several sheets with tables ({', '.join(sizes)}). Save the one to use as "
             "a file of its own."
         )
-    for table in tables.values():
-        yield pa.array(table.fillna("").to_numpy().tolist(), delimited.ROWS)
+    return main
 
 
-def _json_records(file: IO[str]) -> dict[int, Any]:
-    """By line, or by place in the file's one list."""
+def _workbook(path: Path, notes: list[str]) -> Iterator[pa.ListArray]:
+    with files.open_bytes(path) as file:
+        sheets = pd.read_excel(file, sheet_name=None, header=None, dtype=str, keep_default_na=False)
+    name = main_sheet(path, {name: sheet.shape for name, sheet in sheets.items()})
+    if sum(not sheet.empty for sheet in sheets.values()) > 1:
+        notes.append(f"Of {path.name}, only the sheet '{name}' is used.")
+    if not sheets[name].empty:
+        yield pa.array(sheets[name].fillna("").to_numpy().tolist(), delimited.ROWS)
+
+
+def json_records(file: IO[str]) -> tuple[dict[int, Any], bool]:
+    """By line, or by place in the file's one list; and whether it is by line."""
     text = file.read(files.MAX_BYTES + 1).removeprefix("\ufeff")
     with contextlib.suppress(json.JSONDecodeError):  # several lines are no single document
         whole = json.loads(text)
@@ -140,7 +151,7 @@ def _json_records(file: IO[str]) -> dict[int, Any]:
             lists = [part for part in whole.values() if isinstance(part, list) and part]
             is_wrapped = len(lists) == 1 and isinstance(lists[0][0], dict)
             whole = lists[0] if is_wrapped else pd.DataFrame(whole, dtype=object).to_dict("records")
-        return dict(enumerate(whole, start=1))
+        return dict(enumerate(whole, start=1)), False
     records = {}
     for number, line in enumerate(text.split("\n"), start=1):
         try:
@@ -148,11 +159,11 @@ def _json_records(file: IO[str]) -> dict[int, Any]:
                 records[number] = json.loads(line)
         except json.JSONDecodeError as error:
             raise ValueError(f"line {number} is not a JSON object") from error
-    return records
+    return records, True
 
 
 def _from_json(file: IO[str]) -> Sheet:
-    records = _json_records(file)
+    records, _ = json_records(file)
     if strange := [number for number, record in records.items() if not isinstance(record, dict)]:
         raise ValueError(f"row {strange[0]} is not a JSON object")
     columns = []
@@ -175,9 +186,9 @@ def _read(path: Path, options: dict[str, Any], notes: list[str]) -> Sheet:
     if path.stat().st_size > files.MAX_BYTES:
         raise _too_large(path)
     if suffix == ".xlsx":
-        return _from_grid(path, _grid(path, _workbook(path)), options.get("header"), notes)
+        return _from_grid(path, _grid(path, _workbook(path, notes)), options.get("header"), notes)
     encoding = options.get("encoding", "utf-8")
-    with io.TextIOWrapper(files.open_bytes(path), encoding, newline="") as file:
+    with files.open_text(path, encoding) as file:
         if suffix in (".json", ".jsonl"):
             return _from_json(file)
         grid = _grid(path, delimited.read_rows(file))

@@ -1,86 +1,132 @@
-// Users' text reaches the page only as textContent, and the CSV only as cells made safe in Python.
-const PAGE = 60;
-const cellOf = new Map(labels);
-const byId = (id) => document.getElementById(id);
+// The lists, their filters and pages, and what the mouse and the keys do.
+const PAGE = 48;
+const KEYS = { k: "keep", r: "relabel", x: "remove" };
+const STEPS = { ArrowRight: 1, n: 1, ArrowLeft: -1, p: -1 };
 const collator = new Intl.Collator(undefined, { numeric: true });
-const classes = [...new Set(cards.map((card) => card.label))].sort(collator.compare);
-let limit = PAGE;
+let pair = null;
+let page = 0;
+let view = [];
 
-function preview(card) {
-  const kind = card.image ? "img" : card.audio ? "audio" : "blockquote";
-  const properties = {
-    img: { src: card.image, alt: card.name },
-    audio: { src: card.audio, controls: true, preload: "none" },
-    blockquote: { textContent: card.text ?? "" },
-  };
-  return Object.assign(document.createElement(kind), properties[kind]);
-}
-
-function build(card) {
-  const node = byId("card").content.firstElementChild.cloneNode(true);
-  node.prepend(preview(card));
-  node.classList.toggle("flagged", card.flagged);
-  node.querySelector(".given").textContent = card.label;
-  node.querySelector(".name").textContent = card.name || `id ${card.id}`;
-  const chance = `${Math.min(99, Math.round(100 * card.wrong_probability))}% likely wrong, `;
-  node.querySelector(".numbers").textContent =
-    `${card.wrong_probability < 0 ? "" : chance}forgetting count ${card.forgetting_count}`;
-  card.box = node.querySelector("input");
-  card.choice = node.querySelector("select");
-  card.choice.add(new Option(card.suggested_label, card.suggested_label));
-  // There may be thousands of classes, so the others are added when they are first wanted.
-  card.choice.onfocus = card.choice.onpointerdown = () => {
-    if (card.choice.length > 1) return;
-    for (const [label] of labels) {
-      if (label && label !== card.suggested_label) card.choice.add(new Option(label, label));
-    }
-  };
-  card.choice.onchange = () => (card.box.checked = true);
-  card.node = node;
-}
+const drawn = () => [...byId("cards").children];
+const undecided = () => view.filter((key) => !decisions.has(key));
+const count = (number) => number.toLocaleString("en");
 
 function inView() {
-  const key = byId("sort").value;
-  const only = classes[byId("class").value];
-  const order = (a, b) =>
-    typeof a[key] === "number" ? b[key] - a[key] : collator.compare(a[key], b[key]);
-  return cards.filter((card) => only === undefined || card.label === only).sort(order);
+  const [label, sort] = [byId("class").value, byId("sort").value];
+  const keys = lists[byId("list").value].filter((key) => {
+    const card = cards[key];
+    const isOfPair = !pair || (card.label === pair[0] && card.suggested_label === pair[1]);
+    return isOfPair && (!label || card.label === label) && !(byId("open-only").checked && decisions.has(key));
+  });
+  return sort ? keys.sort((a, b) => collator.compare(cards[a][sort], cards[b][sort])) : keys;
 }
 
-const ticked = () => cards.filter((card) => card.box.checked);
-
-function countTicks() {
-  const count = ticked().length;
-  byId("export").textContent = `Export ${count} correction${count === 1 ? "" : "s"}`;
-  byId("export").disabled = !count;
+function showProgress() {
+  const list = lists[byId("list").value];
+  const total = allRows().size;
+  drawn().forEach(markCard);
+  byId("progress").textContent = `${count(list.filter((key) => decisions.has(key)).length)} of ${count(list.length)} reviewed`;
+  byId("export").textContent = `Export ${count(total)} decision${total === 1 ? "" : "s"}`;
+  byId("export").disabled = !total;
+  byId("undo").disabled = !undoSteps.length;
+  byId("undecided").textContent = count(undecided().length);
+  if (!isKept) byId("message").textContent = "This browser does not keep the review. Export it before you leave.";
 }
 
-function show() {
-  const view = inView();
-  byId("cards").replaceChildren(...view.slice(0, limit).map((card) => card.node));
-  byId("more").hidden = view.length <= limit;
+function showPage(number) {
+  const pages = Math.max(1, Math.ceil(view.length / PAGE));
+  page = Math.max(0, Math.min(pages - 1, number));
+  const keys = view.slice(page * PAGE, (page + 1) * PAGE);
+  byId("cards").replaceChildren(...keys.map((key) => drawCard(key, byId("list").value)));
+  byId("none").hidden = view.length > 0;
+  Object.assign(byId("page"), { value: page + 1, max: pages });
+  byId("pages").textContent = pages;
+  byId("previous").disabled = page === 0;
+  byId("next").disabled = page === pages - 1;
+  showProgress();
+  // A shorter list would leave a reader who has scrolled down looking at what follows it.
+  if (byId("review").getBoundingClientRect().top < 0) byId("review").scrollIntoView();
 }
 
-function exportCorrections() {
-  const rows = ticked().map((card) => [
-    card.id, card.name_cell, cellOf.get(card.label), cellOf.get(card.choice.value),
-  ]);
-  const quoted = (cell) => `"${String(cell).replaceAll('"', '""')}"`;
-  const lines = ["id,name,label,corrected_label", ...rows.map((row) => row.map(quoted).join(","))];
-  const file = new Blob([lines.join("\r\n") + "\r\n"], { type: "text/csv" });
-  const link = { href: URL.createObjectURL(file), download: "corrections.csv" };
-  Object.assign(document.createElement("a"), link).click();
+function filter() {
+  view = inView();
+  [...byId("pairs").children].forEach((button, index) => button.setAttribute("aria-pressed", pairs[index] === pair));
+  showPage(0);
 }
 
-cards.forEach(build);
-classes.forEach((label, index) => byId("class").add(new Option(label, index)));
-byId("cards").classList.toggle("wide", cards.some((card) => card.audio || card.text));
-byId("cards").onchange = countTicks;
-byId("class").onchange = byId("sort").onchange = () => { limit = PAGE; show(); };
-byId("more").onclick = () => { limit += 2 * PAGE; show(); };
-byId("tick-flagged").onclick = () => {
-  for (const card of inView().slice(0, limit)) card.box.checked ||= card.flagged;
-  countTicks();
+// Without `insist`, the same decision again takes it back.
+function decide(node, decision, insist = false) {
+  const [key, label] = [node.dataset.key, node.querySelector("select").value];
+  if (decision === "relabel" && !label) return node.querySelector("select").focus();
+  const isRepeated = !insist && decisions.get(key)?.decision === decision;
+  change([[key, isRepeated ? undefined : rowFor(cards[key], decision, label)]]);
+  showProgress();
+}
+
+function decideTheRest(decision) {
+  const keys = undecided().filter((key) => decision !== "relabel" || cards[key].suggested_label);
+  change(keys.map((key) => [key, rowFor(cards[key], decision, cards[key].suggested_label)]));
+  showProgress();
+}
+
+function moveFocus(node, step) {
+  const next = node ? drawn()[drawn().indexOf(node) + step] : drawn()[0];
+  if (next || byId(step > 0 ? "next" : "previous").disabled) return next?.focus();
+  showPage(page + step);
+  drawn().at(step > 0 ? 0 : -1).focus();
+}
+
+function onKey(event) {
+  const isTyping = event.target.matches("select, audio, input[type=number]");
+  if (isTyping || event.ctrlKey || event.metaKey || event.altKey || byId("comparison").open) return;
+  const node = event.target.closest(".card");
+  if (event.key === "u") byId("undo").click();
+  else if (event.key in STEPS && (node || event.key.length === 1)) moveFocus(node, STEPS[event.key]);
+  else if (node && event.key === "c") compare(node);
+  else if (node && event.key in KEYS) {
+    decide(node, KEYS[event.key], true);
+    moveFocus(node, 1);
+  } else return;
+  event.preventDefault();
+}
+
+for (const option of [...byId("list").options]) {
+  if (lists[option.value]?.length) option.text += ` (${count(lists[option.value].length)})`;
+  else if (option.value !== "doubtful") option.remove();
+}
+for (const [label] of [...labels].sort(([a], [b]) => collator.compare(a, b))) byId("class").add(new Option(label, label));
+for (const confused of pairs) {
+  const onclick = () => {
+    pair = pair === confused ? null : confused;
+    [byId("list").value, byId("class").value] = ["flagged", ""];
+    filter();
+  };
+  byId("pairs").append(element("button", { onclick }, `${confused[0]} → ${confused[1]}: ${count(confused[2])}`));
+}
+byId("cards").classList.toggle("wide", !Object.values(cards).some((card) => card.image));
+byId("cards").onclick = ({ target }) => {
+  if (target.dataset.decide) decide(target.closest(".card"), target.dataset.decide);
+  else if (target.matches(".compare, img")) compare(target.closest(".card"));
 };
-byId("export").onclick = exportCorrections;
-show();
+byId("cards").onchange = ({ target }) => decide(target.closest(".card"), "relabel", true);
+byId("list").onchange = byId("class").onchange = () => { pair = null; filter(); };
+byId("sort").onchange = byId("open-only").onchange = filter;
+byId("previous").onclick = () => showPage(page - 1);
+byId("next").onclick = () => showPage(page + 1);
+byId("page").onchange = () => showPage(Math.floor(byId("page").value) - 1);
+byId("undo").onclick = () => { undo(); showProgress(); };
+byId("bulk").onclick = ({ target }) => target.dataset.decide && decideTheRest(target.dataset.decide);
+byId("export").onclick = () => {
+  const href = URL.createObjectURL(new Blob([toCsv()], { type: "text/csv" }));
+  element("a", { href, download: "corrections.csv" }).click();
+};
+byId("import").onchange = async ({ target }) => {
+  byId("message").textContent = importCsv(await target.files[0].text());
+  target.value = "";
+  showProgress();
+};
+document.onkeydown = onKey;
+// Another tab, or a visit in between, may have changed the review.
+window.onstorage = window.onpageshow = () => { load(); showProgress(); };
+load();
+filter();

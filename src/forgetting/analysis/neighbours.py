@@ -1,0 +1,90 @@
+"""Copies and strays, from each example's nearest neighbours."""
+
+from typing import Any, NamedTuple
+
+import faiss
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+NEIGHBOURS = 10
+MAX_EXACT = 40_000  # examples; more are searched in the nearest cells of a clustering
+CELLS_SEARCHED = 8
+CLOSE = 0.25  # of the distance to the last of them
+BY_CHANCE = 0.05  # the share of a table's groups that may be coincidences
+STRANGE = 3  # robust deviations
+
+
+class Neighbours(NamedTuple):
+    """Each is (examples, neighbours), nearest first and without the example itself."""
+
+    distances: np.ndarray
+    positions: np.ndarray
+
+
+def nearest(points: np.ndarray) -> Neighbours:
+    count, width = points.shape
+    cells = int(2 * np.sqrt(count))
+    index: Any = faiss.index_factory(width, "Flat" if count <= MAX_EXACT else f"IVF{cells},Flat")
+    if not index.is_trained:
+        index.nprobe, index.cp.niter, index.cp.max_points_per_centroid = CELLS_SEARCHED, 5, 50
+        index.train(points)
+    index.add(points)
+    squares, positions = index.search(points, min(NEIGHBOURS + 1, count))
+    own = np.arange(count)[:, None]
+    # Among equal points the example itself need not come first, and small cells may run out.
+    order = np.argsort(positions == own, axis=1, kind="stable")[:, :-1]
+    squares, positions = (np.take_along_axis(a, order, axis=1) for a in (squares, positions))
+    is_found = positions >= 0
+    farthest = np.max(squares, where=is_found, initial=0)
+    distances = np.sqrt(np.where(is_found, squares, farthest).clip(min=0))
+    return Neighbours(distances, np.where(is_found, positions, own))
+
+
+def close_pairs(found: Neighbours) -> np.ndarray:
+    """Pairs, as (2, count), that are far closer to each other than to their other neighbours."""
+    usual = found.distances.max(axis=1, initial=0)
+    limit = CLOSE * np.minimum(usual[:, None], usual[found.positions])
+    first, place = np.nonzero(found.distances <= limit)
+    return np.stack([first, found.positions[first, place]])
+
+
+def join(count: int, pairs: np.ndarray) -> np.ndarray:
+    """A number per example, shared by those that pairs connect."""
+    graph = coo_array((np.ones(pairs.shape[1], bool), tuple(pairs)), shape=(count, count))
+    return connected_components(graph, directed=False)[1]
+
+
+def beyond_chance(rows: np.ndarray, sizes: np.ndarray, found: Neighbours) -> np.ndarray:
+    """Which of a table's distinct rows, each there `sizes` times, do not just recur by chance.
+
+    A neighbour would have been a copy, had its other cells come out as this row's did. So a row's
+    chance of a copy is the sum, over its neighbours, of how common those cells' values are.
+    """
+    log_chances = np.zeros(found.positions.shape, np.float32)
+    for column in rows.T:
+        codes = np.unique(column, return_inverse=True)[1]
+        shares = np.bincount(codes, sizes)[codes] / sizes.sum()
+        log_chances += (codes[found.positions] != codes[:, None]) * np.log(shares)[:, None]
+    chances = (np.exp(log_chances) * sizes[found.positions]).sum(axis=1)
+    order = np.argsort(chances, kind="stable")
+    is_credible = np.cumsum(chances[order]) <= BY_CHANCE * np.cumsum(sizes[order] > 1)
+    limit = chances[order][is_credible].max(initial=-1)
+    return (sizes > 1) & (chances <= limit)
+
+
+def strangeness(
+    points: np.ndarray, labels: np.ndarray, found: Neighbours
+) -> tuple[np.ndarray, np.ndarray]:
+    """In robust deviations above the usual, and as flags.
+
+    To the mean distance to the neighbours it adds that to the nearest class's centre, since strays
+    of one kind are each other's neighbours.
+    """
+    _, classes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    weights = coo_array((np.float32(1 / sizes[classes]), (classes, np.arange(len(labels)))))
+    distances = np.sqrt(faiss.knn(points, weights @ points, 1)[0].ravel().clip(min=0))
+    distances += found.distances.sum(axis=1) / max(1, found.distances.shape[1])
+    middle, high = np.quantile(distances, [0.5, 0.84])
+    scores = (distances - middle) / ((high - middle) or 1)
+    return scores, scores > STRANGE

@@ -1,0 +1,74 @@
+// Drawing an example. Users' text reaches the page only as text.
+const byId = (id) => document.getElementById(id);
+
+function element(tag, properties = {}, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children);
+  return node;
+}
+
+function preview(card, isFullSize = false) {
+  if (card.image) {
+    const image = element("img", { src: card.image, alt: card.name });
+    if (isFullSize && card.original) {
+      // The page may have been moved away from the data, or the browser may not know the format.
+      element("img", { src: card.original, onload: () => (image.src = card.original) });
+    }
+    return image;
+  }
+  if (card.audio) return element("audio", { src: card.audio, controls: true, preload: "none" });
+  const texts = (card.texts ?? []).map((text) => element("blockquote", {}, text));
+  const cells = (card.cells ?? []).flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]);
+  return element("div", { className: "content" }, ...texts, element("dl", {}, ...cells));
+}
+
+function reason(card, list) {
+  if (list === "duplicates") return `Group ${card.group}, ${Math.floor(100 * card.similarity)}% alike`;
+  if (list === "outliers") return `${card.outlier_score.toFixed(1)} deviations farther from its neighbours than usual`;
+  if (card.wrong_probability === undefined) return "";
+  return `${Math.min(99, Math.round(100 * card.wrong_probability))}% likely to be wrong${mayBeOutcomes ? ", or a surprise" : ""}`;
+}
+
+function drawCard(key, list) {
+  const card = cards[key];
+  const node = byId("card").content.firstElementChild.cloneNode(true);
+  const part = (selector) => node.querySelector(selector);
+  node.dataset.key = key;
+  node.classList.toggle("flagged", Boolean(card.flagged));
+  node.classList.toggle("odd", list === "duplicates" && card.group % 2 === 1);
+  node.prepend(preview(card));
+  part(".given").textContent = card.label;
+  part(".name").textContent = (card.split === "test" ? "test: " : "") + (card.name || `id ${card.id}`);
+  part(".reason").textContent = reason(card, list);
+  // There may be thousands of classes, so they are listed when they are first wanted.
+  const choice = part("select");
+  choice.onfocus = choice.onpointerdown = () => {
+    const shown = new Set([card.label, ...[...choice.options].map((option) => option.value)]);
+    for (const [label] of labels) if (!shown.has(label)) choice.add(new Option(label, label));
+  };
+  markCard(node);
+  return node;
+}
+
+function markCard(node) {
+  const row = decisions.get(node.dataset.key);
+  const label = row?.decision === "relabel" ? fromCell(row.corrected_label) : cards[node.dataset.key].suggested_label ?? "";
+  node.dataset.decision = row?.decision ?? "";
+  node.querySelector("select").replaceChildren(new Option(label, label));
+  for (const button of node.querySelectorAll("[data-decide]")) {
+    button.setAttribute("aria-pressed", button.dataset.decide === row?.decision);
+  }
+}
+
+function compare(node) {
+  const card = cards[node.dataset.key];
+  const typical = (label) => {
+    const shown = lists.typical.map((key) => cards[key]).filter((other) => other.label === label);
+    const row = element("div", { className: "typical" }, ...shown.map((other) => preview(other)));
+    return shown.length ? [element("h3", {}, `Typical of ${label}`), row] : [];
+  };
+  const link = card.original ? [element("a", { href: card.original, target: "_blank" }, "Open the file")] : [];
+  byId("example").replaceChildren(element("h3", {}, `${card.name || `id ${card.id}`}, given as ${card.label}`), preview(card, true), ...link);
+  byId("classes-compared").replaceChildren(...typical(card.label), ...typical(node.querySelector("select").value));
+  byId("comparison").showModal();
+}

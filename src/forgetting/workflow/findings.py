@@ -1,0 +1,57 @@
+"""What a page found, in a few lines for a terminal."""
+
+from typing import Any
+
+from forgetting.config import paths
+from forgetting.core import csv
+
+Summary = dict[str, Any]
+ACCURACY = "Accuracy on unseen examples: {accuracy:.1f}%; guessing gets {guessing_accuracy:.1f}%"
+LABELS = (
+    "Wrong labels: an estimated {wrong_low:,} to {wrong_high:,} of {examples:,}; "
+    "{flagged:,} are flagged"
+)
+COPIES = (
+    "Duplicates: {duplicate_groups:,} groups, {conflicting_groups:,} with conflicting labels. "
+    "Outliers: {outliers:,}"
+)
+LEAKED = "{leaked:,} test examples have a copy in training, which flatters the accuracy"
+GAIN = (
+    "Test accuracy: {before:.1f}% before the corrections and {after:.1f}% after; the gain is from "
+    "{gain_low:+.1f} to {gain_high:+.1f}"
+)
+SAFE = (
+    "{percent:g}% can be removed with {strategy}. On other test examples that lost {loss:.2f} "
+    "points, and at most {loss_bound:.2f}.\nThe examples to keep: {subset}"
+)
+UNSAFE = "No removal is shown to be safe. At {assessed_percent:g}%: {verdict}"
+
+
+def _evidence(summary: Summary) -> list[str]:
+    lines = [] if summary["learned"] else [summary["notes"][0]]
+    if summary["label_column"]:
+        lines.append(f"Label column: {summary['label_column']}")
+    if summary["accuracy"] is not None:
+        lines.append(ACCURACY.format(**summary))
+    if summary["leaked"]:
+        lines.append(LEAKED.format(**summary))
+    return lines + summary["leaks"]
+
+
+def of_audit(summary: Summary) -> list[str]:
+    lines = _evidence(summary)
+    if summary["learned"]:
+        lines.append(LABELS.format(**summary))
+        lines += summary["notes"][:1] if summary["may_be_outcomes"] else []
+    if summary["duplicate_groups"] is not None:
+        lines.append(COPIES.format(**summary))
+    if summary["correction_gain"]:
+        lines.append(GAIN.format(**summary["correction_gain"]))
+    return lines
+
+
+def of_pruning(summary: Summary) -> list[str]:
+    lines, best = _evidence(summary), csv.read(paths.table("recommendation")).iloc[0]
+    if summary["learned"]:
+        lines.append((SAFE if best["percent"] else UNSAFE).format(**best))
+    return lines

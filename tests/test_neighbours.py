@@ -1,0 +1,81 @@
+"""Duplicates and outliers."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.spatial
+from conftest import build
+from PIL import Image
+
+from forgetting.analysis import neighbours
+
+
+def groups():
+    table = pd.read_csv("results/tables/duplicates.csv")
+    return [list(zip(rows["split"], rows["id"], strict=True)) for _, rows in table.groupby("group")]
+
+
+@pytest.mark.parametrize("max_exact", [10_000, 100])
+def test_nearest_neighbours_match_a_tree(max_exact, monkeypatch):
+    monkeypatch.setattr(neighbours, "MAX_EXACT", max_exact)
+    points = np.random.default_rng(0).normal(size=(8000, 3)).astype(np.float32)
+    distances, positions = scipy.spatial.KDTree(points).query(points, range(2, 12))
+    found = neighbours.nearest(points)
+    assert (found.positions == positions).mean() > 0.97
+    assert np.median(np.abs(found.distances - distances)) < 1e-4
+
+
+def test_copies_of_images_within_and_across_splits_and_strays(fashion):
+    x, y = fashion["x_train"][:500].copy(), fashion["y_train"][:500].copy()
+
+    def resaved(image):
+        Image.fromarray(image).resize((70, 70)).save("copy.jpg", quality=70)
+        return Image.open("copy.jpg").resize((28, 28))
+
+    x[[10, 20, 450]] = x[0], resaved(x[1]), resaved(x[2])
+    y[[10, 20, 450]] = y[0], (y[1] + 1) % 10, y[2]
+    x[30] = 255 - x[30]
+    np.savez("d.npz", x_train=x[:400], y_train=y[:400], x_test=x[400:], y_test=y[400:])
+    training = {"model": "linear", "epochs": 2}
+    removal = {"percentages": [50], "strategies": ["random"]}
+    build(
+        {"dataset": "d.npz", "seeds": [1, 2], "training": training, "removal": removal},
+        "pruning.html",
+        "tables/outliers.csv",
+    )
+    conflict, leak, exact = (
+        [("train", 1), ("train", 20)],
+        [("train", 2), ("test", 50)],
+        [("train", 0), ("train", 10)],
+    )
+    assert groups() == [conflict, leak, exact]
+    outliers = pd.read_csv("results/tables/outliers.csv")
+    assert (outliers["id"][0], outliers["flagged"][0], len(outliers)) == (30, True, 500)
+    summary = json.loads(Path("results/summary.json").read_text())
+    assert [summary[key] for key in ("duplicate_groups", "conflicting_groups", "leaked")] == [
+        3,
+        1,
+        1,
+    ]
+    assert "1 test examples have a copy in training" in Path("results/pruning.html").read_text()
+
+
+def test_rows_that_recur_by_chance_are_no_copies():
+    rng = np.random.default_rng(0)
+    coarse = pd.DataFrame(
+        {name: rng.choice(list("abcd"), 3000, p=[0.6, 0.2, 0.1, 0.1]) for name in "uvwxy"}
+    )
+    coarse["v"] = coarse["v"].where(rng.random(3000) < 0.3, coarse["u"])
+    coarse.assign(label=rng.integers(0, 2, 3000)).to_csv("t.csv", index=False)
+    build({"dataset": "t.csv"}, "tables/duplicates.csv")
+    assert coarse.duplicated().sum() > 2000 and groups() == []
+
+    fine = coarse.assign(
+        price=rng.random(3000).round(5), weight=rng.random(3000), label=rng.integers(0, 2, 3000)
+    )
+    pd.concat([fine, fine[:20]]).to_csv("t.csv", index=False)
+    build({"dataset": "t.csv"}, "tables/duplicates.csv")
+    assert groups() == [[("train", i), ("train", 3000 + i)] for i in range(20)]
