@@ -235,7 +235,7 @@ def test_a_churn_table_needs_no_setting(form):
     examples, inputs, labels = prepared("t.csv")
     features = named_features(examples, inputs)
     assert labels == table["Churn"].tolist() and examples.names == table["customerID"]
-    assert (features["Joined: day"] == 18_262 + 30 * months).all()  # since 1970
+    assert (features["Joined: day"] == 30 * months).all()
     assert (features["Charges"] == 41.5 * months)[months > 0].all()
     assert (features["Charges is blank"] == (months == 0)).all()
 

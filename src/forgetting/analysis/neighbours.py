@@ -12,7 +12,7 @@ MAX_EXACT = 40_000  # examples; more are searched in the nearest cells of a clus
 CELLS_SEARCHED = 8
 CLOSE = 0.25  # of the distance to the last of them
 BY_CHANCE = 0.05  # the share of a table's groups that may be coincidences
-STRANGE = 3  # robust deviations
+STRANGE = 2.5  # robust deviations
 
 
 class Neighbours(NamedTuple):

@@ -1,15 +1,14 @@
 """Examples and figures in a form that an offline page can hold."""
 
 import base64
+import functools
 import io
-import itertools
 import os
 import urllib.parse
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from PIL import Image
 
 from forgetting.config.paths import RESULTS
@@ -17,6 +16,9 @@ from forgetting.config.specs import Data
 from forgetting.data.dataset import BETWEEN_TEXTS, Examples, Prepared, load_inputs
 from forgetting.data.sources import audio, images
 from forgetting.data.sources.own import files_of
+from forgetting.data.sources.survey import base_folder
+from forgetting.data.sources.table.column import plain
+from forgetting.data.sources.table.sheets import read_sheet
 
 # A page holds about this many pixels, shared among its photos. Their own files give the full size.
 PIXELS = 60_000_000
@@ -34,37 +36,27 @@ def figure(path: Path) -> str:
     return _uri("image/png", path.read_bytes())
 
 
-def _cell(column: str, values: dict[str, float]) -> str:
-    """A table's cell, from the features that were made of it."""
-    if values.get(f"{column} is blank"):
-        return ""
-    if column in values:
-        return f"{values[column]:.7g}"
-    if f"{column}: day" in values:
-        return str(pd.Timestamp(float(values[f"{column}: day"]), unit="D").date())
-    if f"{column}: 0" in values:
-        return ", ".join(f"{value:.3g}" for value in [*values.values()][:3]) + ", …"
-    prefix = f"{column} is "
-    holding = (name for name, value in values.items() if value and name.startswith(prefix))
-    return next(holding, "a rare value").removeprefix(prefix)
-
-
-def _cells(row: np.ndarray, features: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    if not features:
-        return [(str(place + 1), f"{value:.4g}") for place, value in enumerate(row[:MAX_CELLS])]
-    by_column = itertools.groupby(zip(features, row, strict=True), lambda pair: pair[0][0])
-    return [
-        (column, _cell(column, {name: value for (_, name), value in parts}))
-        for column, parts in itertools.islice(by_column, MAX_CELLS)
-    ]
-
-
 class Previews:
     def __init__(self, source: Data, data: Prepared, examples: Examples, count: int) -> None:
         self.survey, self.examples, self.inputs = source.survey, examples, load_inputs(data)
         self.file = files_of(source, examples)
         self.side = int(np.clip(np.sqrt(PIXELS / max(1, count)), *SIDES))
         self.embedded = 0
+        base = base_folder(source.source)
+        self.sheet = functools.cache(lambda file: read_sheet(base / file, source.options, []))
+
+    def _cells(self, position: int) -> list[tuple[str, str]]:
+        """A row as its file has it. A file of plain numbers need not be read again for that."""
+        features = self.examples.features
+        if all(column == name for column, name in features):
+            values = self.inputs[position, :MAX_CELLS]
+            names = [name for name, _ in features] or map(str, range(1, len(values) + 1))
+            return [(name, f"{value:.7g}") for name, value in zip(names, values, strict=False)]
+        file, _, number = self.examples.places[position].rpartition(", row ")
+        sheet, used = self.sheet(file), {plain(column) for column, _ in features}
+        row = int(np.searchsorted(sheet.rows, int(number)))
+        cells = ((c.name, c.cells[row].as_py()) for c in sheet.columns if plain(c.name) in used)
+        return [(name, "" if cell is None else str(cell)[:200]) for name, cell in cells][:MAX_CELLS]
 
     def _picture(self, position: int) -> str:
         if self.survey.side > images.MAX_SIDE:
@@ -89,7 +81,7 @@ class Previews:
         kind, shown = self.survey.kind, {}
         if kind in ("text", "vector"):
             texts = self.examples.items[position].split(BETWEEN_TEXTS) if kind == "text" else []
-            return {"texts": texts, "cells": _cells(self.inputs[position], self.examples.features)}
+            return {"texts": texts, "cells": self._cells(position)}
         if self.examples.items and isinstance(file := self.file(position), Path):
             path = os.fsencode(os.path.relpath(file.resolve(), RESULTS.resolve()))
             shown["original"] = shown[kind] = "./" + urllib.parse.quote(path)

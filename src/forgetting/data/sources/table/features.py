@@ -38,7 +38,7 @@ def _with_blanks(column: str, name: str, found: np.ndarray) -> Iterator[Feature]
 def _from_dates(column: Column) -> Iterator[Feature]:
     spellings, codes = column.distinct
     dates = values.dates(spellings)
-    days = (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+    days = (dates - dates.min()) / pd.Timedelta(days=1)
     yield from _with_blanks(column.name, f"{column.name}: day", np.asarray(days)[codes])
     for part in ("month", "day_of_week", "hour"):
         found = np.nan_to_num(np.asarray(getattr(dates, part), np.float32))
