@@ -17,6 +17,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from forgetting.core import csv
 from forgetting.data.dataset import Prepared, load_examples, load_inputs
+from forgetting.steps.neighbours import search
 from forgetting.workflow.commands import make_here
 from forgetting.workflow.study import Study
 
@@ -79,6 +80,20 @@ def report(who, names, groups, strangeness, seconds):
     print(f"strays AUROC {auroc:.3f}, AP {ap:.3f}; {seconds:.2f} s")
 
 
+def datalab(vectors, labels):
+    with contextlib.redirect_stdout(io.StringIO()):
+        lab = Datalab({"label": labels}, label_name="label")
+        lab.find_issues(features=vectors, issue_types={"outlier": {}, "near_duplicate": {}})
+    return lab
+
+
+def timed_again(function):
+    """The second call is timed, so that neither side pays for imports."""
+    function()
+    started = time.process_time()
+    return function(), time.process_time() - started
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -89,10 +104,13 @@ if __name__ == "__main__":
     examples = load_examples(Prepared(*study.plan.data.outputs))
     names = np.array([Path(name).stem for name in examples.names])
 
-    study.plan.neighbours.path.unlink(missing_ok=True)
-    started = time.process_time()
     make_here(study, study.wanted(["results/tables/duplicates.csv", "results/tables/outliers.csv"]))
-    seconds = time.process_time() - started
+    inputs, vectors = (
+        np.array(load_inputs(Prepared(*job.outputs)))
+        for job in (study.plan.data, study.plan.vectors)
+    )
+    kind = "image" if arguments.data.is_dir() else "text"
+    _, seconds = timed_again(lambda: search(examples, inputs, vectors, kind))
     groups = [
         list(ids)
         for _, ids in csv.read(Path("results/tables/duplicates.csv")).groupby("group")["id"]
@@ -103,16 +121,7 @@ if __name__ == "__main__":
     strays = np.char.startswith(flagged, "stray").sum()
     print(f"{len(flagged)} flagged as outliers, {strays} of them strays")
 
-    vectors, started = (
-        np.array(load_inputs(Prepared(*study.plan.vectors.outputs))),
-        time.process_time(),
-    )
-    with contextlib.redirect_stdout(io.StringIO()):
-        lab = Datalab({"label": examples.labels}, label_name="label")
-        lab.find_issues(features=vectors, issue_types={"outlier": {}, "near_duplicate": {}})
-    seconds, sets = (
-        time.process_time() - started,
-        lab.get_issues("near_duplicate")["near_duplicate_sets"],
-    )
+    lab, seconds = timed_again(lambda: datalab(vectors, examples.labels))
+    sets = lab.get_issues("near_duplicate")["near_duplicate_sets"]
     groups = {frozenset([i, *others]) for i, others in enumerate(sets) if len(others)}
     report("Datalab", names, groups, -lab.get_issues("outlier")["outlier_score"], seconds)
