@@ -100,3 +100,8 @@ def test_run_takes_names_and_late_targets():
         "--config",
         "a={b: {c: results/x}}",
     ]
+
+
+def test_run_heeds_every_config_option():
+    words = for_snakemake(["-C", "a=1", "--label", "b, c", "-n", "--config=d=2", "--config", "e=3"])
+    assert words[:-4] == ["-n", "--config", "a=1", 'columns={"label": "b, c"}', "d=2", "e=3"]

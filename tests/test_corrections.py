@@ -1,6 +1,7 @@
 """Applying a review, and writing the better dataset."""
 
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -174,7 +175,8 @@ def test_a_table_of_paths_brings_its_images():
     Path("d/t.csv").write_text("file,label\n0.png,a\n1.png,b\n2.png,a\n3.png,b\n")
     review((1, "1.png", "b", "", "", "remove"))
     build({"dataset": "d/t.csv"} | REVIEW, "datasets/cleaned")
-    assert study_of(dataset="results/datasets/cleaned/t.csv").plan.survey.num_train == 3
+    shutil.copytree("results/datasets/cleaned", "copy")
+    assert study_of(dataset="copy/t.csv").plan.survey.num_train == 3
     assert sorted(p.name for p in Path("results/datasets/cleaned/images").iterdir()) == [
         "0.png",
         "2.png",
@@ -224,7 +226,7 @@ def test_the_command_prints_its_findings():
     lines = run(
         [sys.executable, "-m", "forgetting", "prune", "007, final.csv", *settings]
     ).splitlines()
-    assert lines[-2] == "No removal is shown to be safe. At 20%: too little evidence"
+    assert lines[-2] == "No removal is shown to be safe. At 20%: too little evidence; see the page"
 
 
 def test_the_audit_from_python(capsys):
@@ -257,3 +259,33 @@ def test_pairs_of_inputs_and_labels(x, kind):
     source, label, _ = api._as_source((x, pd.Series(TRUTH[:40])), None)
     listing = survey.list_source(str(source), {"columns": {"label": label}} if label else {})
     assert (listing.kind, listing.labels) == (kind, TRUTH[:40].tolist())
+
+
+@pytest.mark.parametrize("mark", [",", ", ", ";", "\t", "  ", "|"])
+def test_an_export_differs_from_its_table_only_in_the_cells_that_were_corrected(mark):
+    remark = '"a, ""b""\n| c"' if mark.strip(" ") else "remark"
+
+    def text(labels):
+        rows = [(f"{X[i, 0]:.5f}", remark, label) for i, label in labels.items()]
+        return "".join(mark.join(row) + "\r\n" for row in [("a", '"remark"', "label"), *rows])
+
+    labels = dict(enumerate(['"up"', '"down"', "flat", "flat"] * 10))
+    Path("t.csv").write_bytes(text(labels).encode())
+    review(
+        (0, '"t.csv, row 2"', "up", "flat", "", ""),
+        (2, '"t.csv, row 4"', "flat", "up", "", ""),
+        (3, '"t.csv, row 5"', "flat", "", "", "remove"),
+    )
+    build({"dataset": "t.csv", "columns": {"ignore": ["remark"]}} | REVIEW, "datasets/cleaned")
+    labels |= {0: '"flat"', 2: "up"}
+    del labels[3]
+    assert Path("results/datasets/cleaned/t.csv").read_bytes() == text(labels).encode()
+
+
+def test_data_among_the_results_is_refused_and_stays():
+    TABLE.to_csv("t.csv", index=False)
+    review((3, "r3", TRUTH[3], "", "", "remove"))
+    build({"dataset": "t.csv"} | REVIEW, "datasets/cleaned")
+    with pytest.raises(UserError, match="Copy it out"):
+        build({"dataset": "results/datasets/cleaned"}, "report.html")
+    assert Path("results/datasets/cleaned/t.csv").exists()

@@ -60,7 +60,7 @@ def test_copies_of_images_within_and_across_splits_and_strays(fashion):
         1,
         1,
     ]
-    assert "1 test examples have a copy in training" in Path("results/pruning.html").read_text()
+    assert "with a copy in training: 1." in Path("results/pruning.html").read_text()
 
 
 def test_rows_that_recur_by_chance_are_no_copies():

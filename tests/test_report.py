@@ -15,6 +15,7 @@ from playwright.sync_api import sync_playwright
 
 from forgetting.core import csv as tables
 from forgetting.core import store
+from forgetting.core.errors import UserError
 
 pytestmark = pytest.mark.xdist_group("browser")
 REPORT = "results/report.html"
@@ -252,3 +253,45 @@ def test_the_pruning_page_says_what_is_saved_and_links_its_lists(page):
     assert "saves 360 examples" in page.inner_text(".findings") and fits_a_phone(page)
     links = page.eval_on_selector_all("a", "all => all.map(a => a.getAttribute('href'))")
     assert len(links) == 4 and all(Path("results", link).exists() for link in links)
+
+
+def test_a_review_is_refused_once_its_rows_may_have_moved(page):
+    table = pd.DataFrame(
+        {"a": np.linspace(0, 1, 300).round(4) ** 2, "label": np.repeat([*"xy"], 150)}
+    )
+    table.to_csv("t.csv", index=False)
+    config = {"dataset": "t.csv", "seeds": [1]}
+    build(config, "report.html")
+    visit(page)
+    page.select_option("#list", "doubtful")
+    page.select_option("#class", "x")
+    page.locator(".card [data-decide=remove]").first.click()
+    export(page)
+    table.drop(index=0).assign(label=table["label"].shift(1)).to_csv("t.csv", index=False)
+    with pytest.raises(UserError, match="the data has changed"):
+        build(config | {"corrections": "corrections.csv"}, "datasets/cleaned")
+    build(config, "report.html")
+    visit(page)
+    page.set_input_files("#import", "corrections.csv")
+    page.get_by_text("the data has changed").wait_for()
+
+    pd.read_csv("corrections.csv").drop(columns="data").to_csv("corrections.csv", index=False)
+    build(config | {"corrections": "corrections.csv"}, "datasets/cleaned")
+    assert len(pd.read_csv("results/datasets/cleaned/t.csv")) == 298
+
+
+def test_bulk_actions_on_duplicates_leave_one_of_each_and_change_no_right_label(page):
+    x = np.random.default_rng(0).normal(size=(300, 3))
+    x[:, 0] += 3 * np.sign(x[:, 0])
+    x[0, 0] = 4.5  # deep in its class
+    ids = [*range(300), 0, 1, 1]
+    labels = (x[ids, 0] > 0) ^ (np.arange(303) == 0)
+    np.savez("d.npz", x=x[ids], y=labels * 1)
+    build({"dataset": "d.npz", "seeds": [1]}, "report.html")
+    visit(page)
+    page.select_option("#list", "duplicates")
+    page.click("#bulk [data-decide=relabel]")
+    assert decided(page) == {0: "relabel"}
+    page.click("#undo")
+    page.get_by_text("Remove all but one of each group").click()
+    assert decided(page) == dict.fromkeys([0, 301, 302], "remove")

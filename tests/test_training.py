@@ -18,7 +18,7 @@ from forgetting.core import references
 from forgetting.core.errors import UserError
 from forgetting.data.corruption import corrupt_inputs, flip_labels
 from forgetting.training import checkpoint
-from forgetting.training.batches import Source, crop_and_flip, cut_out, moments
+from forgetting.training.batches import Source, boundaries, crop_and_flip, cut_out, moments
 from forgetting.training.optimizer import Optimizer, learning_rate
 from forgetting.workflow.commands import make_here
 
@@ -239,3 +239,18 @@ def test_the_users_own_network():
     )
     with pytest.raises(UserError, match="code changed while"):
         make_here(study, study.plan.scoring)
+
+
+@pytest.mark.parametrize(
+    ("count", "shape", "last"),
+    [
+        (899, (7,), 131),
+        (928, (7,), 32),
+        (3, (7,), 3),
+        (2050, (28, 28, 1), 66),
+        (2064, (28, 28, 1), 16),
+    ],
+)
+def test_no_step_is_taken_on_a_few_examples(count, shape, last):
+    edges = boundaries(count, recipes.complete({}, shape, count, mirrored=False))
+    assert (edges[0], edges[-1], edges[-1] - edges[-2]) == (0, count, last)

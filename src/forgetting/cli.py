@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 from forgetting.config import paths
 from forgetting.core.errors import UserError
@@ -26,6 +27,7 @@ targets:
 options:
   --cores N                    how many cores to use, or all
   --config KEY=VALUE ...       settings, such as dataset=path/to/data or training.epochs=20
+  --label COLUMN               the label of a table
   --configfile FILE_OR_PRESET  settings from a file, or a preset such as mnist or cifar10
   --profile slurm              submit the runs to a cluster; or cluster-generic, or a folder
   --dry-run                    show what would run
@@ -42,6 +44,7 @@ COMMANDS = {
     "adopt": "keep using runs that were made by other code",
     "steps": "print the commands that make the targets, for a machine without Snakemake",
 }
+MANY: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -57,8 +60,8 @@ def _parser() -> argparse.ArgumentParser:
             command.add_argument("--cores", "-c", metavar="N", help="the default is all")
         else:
             command.add_argument("targets", nargs="*", help="files under results/, all or study")
-        command.add_argument("--configfile", nargs="+", default=[], metavar="FILE_OR_PRESET")
-        command.add_argument("--config", nargs="+", default=[], metavar="KEY=VALUE")
+        command.add_argument("--configfile", **MANY, metavar="FILE_OR_PRESET")
+        command.add_argument("--config", **MANY, metavar="KEY=VALUE")
         if name == "clean":
             command.add_argument("--delete", action="store_true")
     return parser

@@ -23,6 +23,7 @@ class Recipe:
     cutout: int = 0
     dropout: float = 0.0
     precision: str = "float32"
+    least_batch: int = 2  # a smaller last batch joins the one before it; batch norm needs two
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,12 @@ def complete(chosen: dict[str, Any], shape: tuple[int, ...], size: int, mirrored
         raise UserError(f"training.model: {name} needs images, and this data is vectors. Use mlp.")
 
     augment = chosen.pop("augment", default.crop > 0)
-    batches = math.ceil(size / chosen.get("batch_size", default.batch_size))
+    batch_size = chosen.get("batch_size", default.batch_size)
+    batches, least = math.ceil(size / batch_size), max(2, batch_size // 4)
+    # A step on a few examples jolts the network, which looks like forgetting. Runs on images are
+    # dear, so only those that would take such a step are told apart from the ones that users have.
+    if not is_image or 2 <= size % batch_size < least:
+        default = replace(default, least_batch=least)
     default = replace(
         default,
         epochs=max(default.epochs, min(MAX_EPOCHS, MIN_STEPS // batches)),

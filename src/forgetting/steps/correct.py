@@ -12,7 +12,7 @@ from forgetting.core.digests import file_digests
 from forgetting.core.errors import UserError, unknown
 from forgetting.data.dataset import Examples, Prepared, load_examples
 
-COLUMNS = ("id", "name", "label", "corrected_label", "split", "decision")
+COLUMNS = ("id", "name", "label", "corrected_label", "split", "decision", "data")
 DECISIONS = ("relabel", "keep", "remove")
 PROBLEMS_SHOWN = 10
 Row = dict[str, str]
@@ -23,6 +23,11 @@ def content(file: str) -> str:
     if not path.is_file():
         raise UserError(f"Bad config: corrections: there is no file {file}.")
     return file_digests(path.parent, [path.name])[path.name]
+
+
+def mark_of(spec: Data) -> str:
+    """Ties a review to the data that it was made on. A spreadsheet takes it for no number."""
+    return f"#{spec.survey.content[:8]}"
 
 
 def _rows(path: Path) -> dict[int, Row]:
@@ -52,7 +57,7 @@ def _is_named(cell: str, name: str) -> bool:
     return name.strip() in _spellings(cell) or bool(row and cell.endswith(row[0]))
 
 
-def _position(row: Row, examples: Examples) -> int:
+def _position(row: Row, examples: Examples, mark: str) -> int:
     splits = {
         "train": range(examples.num_train),
         "test": range(examples.num_train, len(examples.labels)),
@@ -67,6 +72,11 @@ def _position(row: Row, examples: Examples) -> int:
         raise ValueError(
             f"id {row['id']} is '{name}' with the label '{label}', not '{row['name']}' with "
             f"'{row['label']}'"
+        )
+    if row["data"] not in ("", mark) and name[-1:].isdigit():
+        raise ValueError(
+            f"the data has changed since the review, so '{name}' may be another example now. "
+            "If none has moved, delete the column `data`"
         )
     if not label:
         raise ValueError(f"'{name}' is left out of the data, so only the data itself can mend it")
@@ -89,13 +99,13 @@ def _new_label(row: Row, old: int, classes: dict[str, int]) -> int:
     return found[0]
 
 
-def apply(rows: dict[int, Row], examples: Examples, file: str) -> Examples:
+def apply(rows: dict[int, Row], examples: Examples, file: str, mark: str) -> Examples:
     classes = {name: number for number, name in enumerate(examples.classes)}
     decided: dict[int, int] = {}
     problems = []
     for number, row in rows.items():
         try:
-            position = _position(row, examples)
+            position = _position(row, examples, mark)
             label = _new_label(row, examples.labels[position], classes)
             if decided.setdefault(position, label) != label:
                 raise ValueError("an earlier row decides otherwise for this example")
@@ -116,4 +126,5 @@ def correct(spec: Data, data: Prepared, output: Path) -> None:
     if content(spec.corrections[0]) != spec.corrections[1]:
         raise UserError("The corrections changed while the workflow ran. Run it again.")
     file = spec.corrections[0]
-    store.save(output, vars(apply(_rows(Path(file).expanduser()), load_examples(data), file)))
+    rows = _rows(Path(file).expanduser())
+    store.save(output, vars(apply(rows, load_examples(data), file, mark_of(spec))))

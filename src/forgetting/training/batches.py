@@ -36,9 +36,10 @@ def moments(inputs: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return (start + shift).astype(np.float32), np.where(deviation, deviation, 1).astype(np.float32)
 
 
-def boundaries(count: int, batch_size: int) -> list[int]:
-    """Where batches start and end. Batch norm cannot train on one example, so none is alone."""
-    return [*range(0, max(1, count - (batch_size > 1)), batch_size), count]
+def boundaries(count: int, recipe: Recipe) -> list[int]:
+    """Where batches start and end."""
+    last_start = count - min(recipe.least_batch, recipe.batch_size)
+    return [*range(0, max(0, last_start) + 1, recipe.batch_size), count]
 
 
 def crop_and_flip(images: Tensor, padding: int, shifts: Tensor, flips: Tensor) -> Tensor:
@@ -108,7 +109,7 @@ class Source:
             draws[1:3] = rng.integers(0, 2 * recipe.crop + 1, (len(ids), 2)).T
             draws[3] = (rng.random(len(ids)) < 0.5) & recipe.flip
             draws[4:] = rng.integers(0, self.inputs.shape[1:3], (len(ids), 2)).T
-        sizes = np.diff(boundaries(len(ids), recipe.batch_size)).tolist()
+        sizes = np.diff(boundaries(len(ids), recipe)).tolist()
         return list(torch.from_numpy(draws).to(self.inputs.device).split(sizes, dim=1))
 
     def batch(self, draw: Tensor, recipe: Recipe) -> Batch:

@@ -99,7 +99,7 @@ def set_up(
     recipe = run.recipe
     ids = train_ids if subset is None else subset
     batches, full_batches = (
-        len(boundaries(count, recipe.batch_size)) - 1
+        len(boundaries(count, recipe)) - 1
         for count in (len(ids) // 2 if run.phases else len(ids), len(train_ids))
     )
     total_steps = recipe.epochs * (full_batches if run.full_steps else batches)

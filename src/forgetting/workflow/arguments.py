@@ -18,6 +18,7 @@ from forgetting.core.errors import UserError
 
 SNAKEMAKE = [sys.executable, "-P", "-m", "snakemake"]
 MAX_LINES = 20
+ALIASES = {"-C": "--config", "--configfiles": "--configfile"}
 CLUSTER_EXTRA = "pip install 'forgetting[cluster]' (in a checkout: pip install '.[cluster]')"
 
 
@@ -46,26 +47,37 @@ def _nested(setting: str) -> str:
 def for_snakemake(given: list[str]) -> list[str]:
     """Presets and profiles may be given by name, and targets may follow the config."""
     arguments, late_targets, option = [], [], ""
+    # Snakemake would heed only the last --config, so all are gathered in one.
+    gathered: dict[str, list[str]] = {"--configfile": [], "--config": []}
     for word in given:
         word = word.rstrip("/") if word.startswith("results/datasets/") else word
         if word.startswith("-"):
             option, equals, word = word.partition("=") if word.startswith("--") else (word, "", "")
-            if not equals or option not in ("--profile", "--configfile", "--configfiles"):
+            option = ALIASES.get(option, option)
+            if option not in (*gathered, "--profile", "--label"):
                 arguments.append(option + equals + word)
                 continue
-            arguments.append(option)
+            if not equals:
+                continue
         is_target = word in ("all", "study") or (
             word.startswith("results/") and "=" not in word and not word.endswith(".yaml")
         )
-        if option in ("--config", "-C", "--configfile", "--configfiles") and is_target:
+        if option in gathered and is_target:
             late_targets.append(word)
-        elif option in ("--configfile", "--configfiles"):
-            arguments.append(str(find_preset(word)))
+        elif option in gathered:
+            gathered[option].append(
+                _nested(word) if option == "--config" else str(find_preset(word))
+            )
+        elif option == "--label":
+            gathered["--config"].append(f"columns={json.dumps({'label': word})}")
+            option = ""
         elif option == "--profile":
-            arguments.append(_packaged_profile(word))
+            arguments += [option, _packaged_profile(word)]
             option = ""
         else:
-            arguments.append(_nested(word) if option in ("--config", "-C") else word)
+            arguments.append(word)
+    for option, words in gathered.items():
+        arguments += [option, *words] if words else []
     logger = [] if "--logger" in arguments else ["--logger", "forgetting"]
     return [*late_targets, *arguments, *logger, "--snakefile", str(BUNDLE / "Snakefile")]
 

@@ -12,10 +12,10 @@ LABELS = (
     "{flagged:,} are flagged"
 )
 COPIES = (
-    "Duplicates: {duplicate_groups:,} groups, {conflicting_groups:,} with conflicting labels. "
+    "Groups of duplicates: {duplicate_groups:,}; with conflicting labels: {conflicting_groups:,}. "
     "Outliers: {outliers:,}"
 )
-LEAKED = "{leaked:,} test examples have a copy in training, which flatters the accuracy"
+LEAKED = "Test or held-out examples with a copy in training, and so an easy score: {leaked:,}"
 GAIN = (
     "Test accuracy: {before:.1f}% before the corrections and {after:.1f}% after; the gain is from "
     "{gain_low:+.1f} to {gain_high:+.1f}"
@@ -24,7 +24,7 @@ SAFE = (
     "{percent:g}% can be removed with {strategy}. On other test examples that lost {loss:.2f} "
     "points, and at most {loss_bound:.2f}.\nThe examples to keep: {subset}"
 )
-UNSAFE = "No removal is shown to be safe. At {assessed_percent:g}%: {verdict}"
+UNSAFE = "No removal is shown to be safe. At {assessed_percent:g}%: {verdict}; see the page"
 
 
 def _evidence(summary: Summary) -> list[str]:

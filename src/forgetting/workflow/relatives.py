@@ -42,6 +42,7 @@ def why_not_reused(job: Job, in_use: Container[Path]) -> str:
         return ""
     # The nearest relative, and of those the latest, is what the user last saw.
     parts = changed(min(keys, key=lambda key: (len(changed(key)), _age(job, key))))
+    parts = ["data"] if "data" in parts else parts  # other data may need other settings and code
     what = " and ".join(f"the {part}" for part in parts)
     hint = " `forgetting adopt` would use them anyway." if parts == ["code"] else ""
     return f"Earlier runs are kept but not reused: {what} changed.{hint}"

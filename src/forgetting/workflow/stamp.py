@@ -34,6 +34,16 @@ class Stamp:
     settings: dict[str, Any]
 
 
+def refuse_if_moved(source: str) -> None:
+    """A config's input must not lie where that config's own results go."""
+    path = Path(source).expanduser().resolve()
+    if any(path.is_relative_to((RESULTS / name).resolve()) for name in FIXED_NAMES):
+        raise UserError(
+            f"{source} is among the results, which are moved aside when the config changes. "
+            f"Copy it out of {RESULTS}/, and use the copy."
+        )
+
+
 def shown_name() -> str:
     """It is kept apart from the stamp, which Snakemake deletes before it is made again."""
     try:
@@ -68,7 +78,7 @@ def stamp(spec: Stamp) -> None:
         folder.mkdir(parents=True)
         for path in [*left, *filter(Path.exists, [SHOWN])]:
             path.rename(folder / path.name)
-        log.warning("Moved the tables and figures of the last config to %s.", folder)
+        log.warning("Moved the results of the last config to %s.", folder)
     about = {"format": LAYOUT, "name": spec.name, "settings": spec.settings}
     store.write_text(SHOWN, json.dumps(about, indent=2))
     store.write_text(STAMP, spec.content)

@@ -33,6 +33,8 @@ def _presentation_digest() -> str:
 class Study:
     def __init__(self, config: dict[str, Any]) -> None:
         self.settings = validate(config)
+        for source in filter(None, (self.settings.dataset, self.settings.corrections)):
+            stamp.refuse_if_moved(source)
         # From the config alone, since a login node has no GPU to look at.
         self.wants_gpu = self.settings.device in ("auto", "cuda")
         self.plan = plan = Plan(self.settings)

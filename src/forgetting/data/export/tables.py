@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -19,24 +20,44 @@ Rows = Iterator[tuple[int, Any]]  # by the numbers that examples are named by; l
 Table = tuple[Callable[[], Rows], Callable[[Iterable[Any], Path], None]]  # read, and write
 
 
+class _Line(list[str]):
+    """A row's cells, and its text, in which only a cell that is set changes."""
+
+    def __init__(self, cells: list[str], text: str, dialect: dict[str, Any]) -> None:
+        super().__init__(cells)
+        self.text, self.dialect = text, dialect
+
+    def __setitem__(self, place: Any, value: Any) -> None:
+        mark, is_bare = self.dialect["delimiter"], self.dialect["quoting"] == csv.QUOTE_NONE
+        quoted = "" if is_bare else '(?:"(?:[^"]|"")*")?'
+        cells = re.finditer(f" *({quoted}[^{mark}\\r\\n]*)[{mark}]?", self.text)
+        start, end = next(itertools.islice(cells, place, None)).span(1)
+        cell = str(value)
+        if not is_bare and (self.text.startswith('"', start) or set(cell) & set(f'{mark}"\r\n')):
+            cell = '"{}"'.format(cell.replace('"', '""'))
+        self.text = self.text[:start] + cell + self.text[end:]
+
+
 def _delimited(path: Path, encoding: str) -> Table:
     with files.open_text(path, encoding) as file:
         start = list(itertools.islice(file, delimited.SAMPLE_LINES))
     mark = "\ufeff" * start[0].startswith("\ufeff")
     dialect = delimited.dialect_of([start[0].removeprefix(mark), *start[1:]])
-    ending = "\r\n" if start[0].endswith("\r\n") else "\n"
 
     def read() -> Rows:
         with files.open_text(path, encoding) as file:
             file.read(len(mark))
-            yield from enumerate(csv.reader(file, skipinitialspace=True, **dialect), start=1)
+            lines, texts = itertools.tee(file)
+            reader, done = csv.reader(lines, skipinitialspace=True, **dialect), 0
+            for number, cells in enumerate(reader, start=1):
+                text = "".join(itertools.islice(texts, reader.line_num - done))
+                done = reader.line_num
+                yield number, _Line(cells, text, dialect)
 
-    def write(rows: Iterable[list[str]], target: Path) -> None:
-        is_bare = dialect["quoting"] == csv.QUOTE_NONE
+    def write(rows: Iterable[_Line], target: Path) -> None:
         with files.open_text(target, encoding, "wb") as file:
             file.write(mark)
-            quoting: dict[str, Any] = dialect | ({"quotechar": None} if is_bare else {})
-            csv.writer(file, lineterminator=ending, **quoting).writerows(rows)
+            file.writelines(row.text for row in rows)
 
     return read, write
 

@@ -19,6 +19,16 @@ def _first_of_each_class(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.groupby("label").head(PER_CLASS).head(PER_CLASS * MAX_CLASSES)
 
 
+def _typical(unflagged: pd.DataFrame, outliers: pd.DataFrame | None) -> pd.DataFrame:
+    """The surest examples are often extremes, so these are the most central of the surer half."""
+    if outliers is None:
+        return _first_of_each_class(unflagged[::-1])
+    middle = unflagged.groupby("label")["suspicion"].transform("median")
+    return _first_of_each_class(
+        outliers[KEY][::-1].merge(unflagged[unflagged["suspicion"] <= middle])
+    )
+
+
 def _keys(rows: pd.DataFrame) -> list[str]:
     return (rows["split"] + ":" + rows["id"].astype(str)).tolist()
 
@@ -34,7 +44,7 @@ def choose(
     lists = {
         "flagged": judged[judged["flagged"]],
         "doubtful": judged.loc[doubtful],
-        "typical": _first_of_each_class(others[::-1]),
+        "typical": _typical(others, outliers),
     }
     rows = issues
     if duplicates is not None and outliers is not None:

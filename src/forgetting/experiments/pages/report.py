@@ -15,6 +15,7 @@ from forgetting.experiments.pages.previews import Previews
 from forgetting.experiments.pages.render import render
 from forgetting.experiments.parts.subtitles import describe
 from forgetting.experiments.plan import Needs, Plan
+from forgetting.steps.correct import mark_of
 
 MAX_CLASSES = 200
 MAX_PAIRS = 12
@@ -91,6 +92,7 @@ def page(
         "pairs": _confused_pairs(issues),
         "applied": applied,
         "dataset": dataset,
+        "dataMark": mark_of(source) if source else "",
         "mayBeOutcomes": findings["may_be_outcomes"],
     }
     return render(

@@ -50,9 +50,12 @@ function drawCard(key, list) {
   return node;
 }
 
+// Every example has a next best class, but only for a suspect is that a suggestion.
+const suggestion = (key) => ((cards[key].flagged || byId("list").value === "doubtful") && cards[key].suggested_label) || "";
+
 function markCard(node) {
   const row = decisions.get(node.dataset.key);
-  const label = row?.decision === "relabel" ? fromCell(row.corrected_label) : cards[node.dataset.key].suggested_label ?? "";
+  const label = row?.decision === "relabel" ? fromCell(row.corrected_label) : suggestion(node.dataset.key);
   node.dataset.decision = row?.decision ?? "";
   node.querySelector("select").replaceChildren(new Option(label, label));
   for (const button of node.querySelectorAll("[data-decide]")) {

@@ -46,8 +46,8 @@ const allRows = () => new Map([...decisions, ...appliedRows]);
 
 function toCsv() {
   const quoted = (cell) => `"${cell.replaceAll('"', '""')}"`;
-  const lines = [...allRows().values()].map((row) => COLUMNS.map((name) => quoted(row[name])).join(","));
-  return [COLUMNS.join(","), ...lines, ""].join("\r\n");
+  const lines = [...allRows().values()].map((row) => [...COLUMNS.map((name) => row[name]), dataMark].map(quoted).join(","));
+  return [`${COLUMNS.join(",")},data`, ...lines, ""].join("\r\n");
 }
 
 function parseCsv(text) {
@@ -80,6 +80,8 @@ function importCsv(text) {
     const isDecision = ["keep", "remove"].includes(row.decision)
       || (row.decision === "relabel" && cellOf.has(fromCell(row.corrected_label)));
     if (!isOurs || !isDecision) return `Nothing was loaded: the row with id ${row.id} does not fit this data.`;
+    const mayHaveMoved = row.data && row.data !== dataMark && /\d$/.test(row.name);
+    if (mayHaveMoved) return "Nothing was loaded: the data has changed since that review. If no example has moved, delete the column data.";
   }
   change(fresh.map((row) => [keyOf(row), row]));
   return `Loaded ${rows.length} decisions.`;

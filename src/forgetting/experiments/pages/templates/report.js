@@ -50,6 +50,7 @@ function showPage(number) {
 
 function filter() {
   view = inView();
+  byId("bulk").lastElementChild.textContent = byId("list").value === "duplicates" ? "Remove all but one of each group" : "Remove all";
   [...byId("pairs").children].forEach((button, index) => button.setAttribute("aria-pressed", pairs[index] === pair));
   showPage(0);
 }
@@ -63,9 +64,21 @@ function decide(node, decision, insist = false) {
   showProgress();
 }
 
+// One of each group of duplicates: what the reviewer kept, or else one that is not suspect, or tested on.
+function survivors() {
+  const [rows, best] = [allRows(), new Map()];
+  const merit = (key) => 4 * rows.has(key) + 2 * !cards[key].flagged + (cards[key].split === "test");
+  for (const key of lists.duplicates.filter((key) => rows.get(key)?.decision !== "remove")) {
+    const { group } = cards[key];
+    if (!best.has(group) || merit(key) > merit(best.get(group))) best.set(group, key);
+  }
+  return new Set(best.values());
+}
+
 function decideTheRest(decision) {
-  const keys = undecided().filter((key) => decision !== "relabel" || cards[key].suggested_label);
-  change(keys.map((key) => [key, rowFor(cards[key], decision, cards[key].suggested_label)]));
+  const spared = decision === "remove" && byId("list").value === "duplicates" ? survivors() : new Set();
+  const keys = undecided().filter((key) => !spared.has(key) && (decision !== "relabel" || suggestion(key)));
+  change(keys.map((key) => [key, rowFor(cards[key], decision, suggestion(key))]));
   showProgress();
 }
 
