@@ -106,7 +106,8 @@ def job():
     sizes = [100 * (100 - int(percent)) for percent in removal.percentages] * len(
         removal.strategies
     )
-    keeps, started = sorted([10_000, *sizes] * 3, reverse=True), time.perf_counter()
+    folds = [8_000] * 5  # that `auto` needs
+    keeps, started = sorted([10_000, *sizes] * 3 + folds, reverse=True), time.perf_counter()
     with multiprocessing.get_context("spawn").Pool(cores) as pool:
         pool.map(plain_run, keeps, 1)
     plain, figure = time.perf_counter() - started, "results/figures/removal_curve.png"

@@ -189,9 +189,8 @@ def test_held_out_examples_are_audited_but_reach_no_accuracy(fashion):
     np.savez("d.npz", x=x, y=y)
     config = {"dataset": "d.npz", "seeds": [1], "training": {"model": "linear", "epochs": 4}}
     config["removal"] = {"percentages": [50], "strategies": ["auto"]}
-    plan = build(
-        config, "tables/removal_runs.csv", "tables/label_issues.csv", "subsets/auto-50.csv"
-    )
+    tables = [f"tables/{name}.csv" for name in ("removal_runs", "label_issues", "examples")]
+    plan = build(config, *tables, "subsets/auto-50.csv")
     subset = pd.read_csv("results/subsets/auto-50.csv")
     held = subset["id"][subset["held_out"]].to_numpy()
     assert np.bincount(y[held], minlength=11) == pytest.approx(np.bincount(y) / 5, abs=1.5)

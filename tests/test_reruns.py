@@ -156,7 +156,7 @@ def test_the_baseline_follows_the_retraining_recipe_and_going_back_is_free(proje
     ("file", "old", "new"),
     [
         ("training/optimizer.py", "WARM_UP = 0.2", "WARM_UP = 0.3"),
-        ("models/mlp.py", "nn.Flatten()", "nn.Flatten(1)"),
+        ("models/mlp.py", "nn.Flatten(), nn.Dropout", "nn.Flatten(1), nn.Dropout"),
         ("data/sources/builtin.py", "Ankle boot", "Boot"),
         ("config/recipes.py", "models.mlp:linear", "models.mlp:mlp"),
     ],

@@ -47,9 +47,9 @@ def test_notices_and_errors_stay_visible():
     settings = ["--config", "dataset=t.csv", "seeds=[1]", "training={lr: 1e30}"]
     output = run([*RUN, "results/tables/examples.csv", "-c1", *settings], succeeds=False)
     lines = [line for line in output.splitlines()[1:] if not re.match(r"\d/\d runs", line)]
-    assert len(lines) == 3 and "'id' identifies rows" in lines[0]
-    assert lines[1].startswith("ERROR: Training diverged")
-    assert Path(lines[2].partition("its log is ")[2]).exists()
+    assert len(lines) == 4 and "the column 'label'" in lines[0] and "trained on: 'id'" in lines[1]
+    assert lines[2].startswith("ERROR: Training diverged")
+    assert Path(lines[3].partition("its log is ")[2]).exists()
 
 
 def test_the_help_is_short():
