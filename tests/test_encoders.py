@@ -137,6 +137,7 @@ def photos():
     for index in range(6):
         Path(f"d/{index % 2}").mkdir(parents=True, exist_ok=True)
         Image.new("RGB", (100 + index, 80), (40 * index, 0, 0)).save(f"d/{index % 2}/{index}.jpg")
+    torch.manual_seed(0)
     transformers.Dinov2Model(transformers.Dinov2Config(**TINY_STACK)).save_pretrained("model")
     transformers.BitImageProcessor().save_pretrained("model")
 
@@ -147,6 +148,7 @@ def test_photos_get_an_encoder_unless_the_config_wants_pixels(photos, monkeypatc
     assert plan.recipe.model == "mlp" and load_inputs(files(plan.vectors)).shape == (6, 16)
     for config in ({"encoder": "none"}, {"training": {"model": "convnet"}}):
         assert plan_for(dataset="d", **config).recipe.model == "convnet"
+    torch.manual_seed(1)  # other weights
     transformers.Dinov2Model(transformers.Dinov2Config(**TINY_STACK)).save_pretrained("model")
     assert not plan_for(dataset="d").vectors.finished
 
