@@ -44,6 +44,10 @@ class Examples:
     given: np.ndarray | None = None  # the labels before any corrections
     reviewed: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # ids
 
+    @property
+    def given_labels(self) -> np.ndarray:
+        return self.labels if self.given is None else self.given
+
     def split(
         self, holdout: Holdout | None, or_none: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -52,7 +56,7 @@ class Examples:
         if holdout is None or self.groups is None:
             return ids[ids < self.num_train], ids[ids >= self.num_train]
         # By the given labels, so that corrections leave the same examples held out.
-        labels = self.labels if self.given is None else self.given
+        labels = self.given_labels
         usable = np.flatnonzero(labels >= 0)
         is_held = stratified_holdout(labels[usable], self.groups[usable], holdout)
         is_test = is_held[np.searchsorted(usable, ids)]

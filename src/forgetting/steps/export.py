@@ -28,8 +28,7 @@ class Export:
 
 
 def _changes(examples: Examples, subset: Path | None, holdout: Holdout | None) -> Changes:
-    labels = examples.labels
-    given = labels if examples.given is None else examples.given
+    labels, given = examples.labels, examples.given_labels
     dropped = np.flatnonzero((labels < 0) & (given >= 0))
     if subset:
         dropped = np.union1d(dropped, np.setdiff1d(examples.split(holdout)[0], load_subset(subset)))
@@ -59,7 +58,7 @@ def _tables(spec: Data, examples: Examples, changes: Changes, output: Path) -> N
 def _write(spec: Data, data: Prepared, examples: Examples, changes: Changes, output: Path) -> None:
     source = Path(spec.source).expanduser()
     if spec.source in BUILTIN:
-        labels = examples.labels if examples.given is None else examples.given
+        labels = examples.given_labels
         x, y = (np.split(array, [examples.num_train]) for array in (load_inputs(data), labels))
         content = {"x_train": x[0], "y_train": y[0], "x_test": x[1], "y_test": y[1]}
         return files.arrays(content, changes, output / f"{spec.source}.npz")
