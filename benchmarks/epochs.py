@@ -2,21 +2,25 @@
 
 import itertools
 import time
+from dataclasses import replace
 
 import numpy as np
 import torch
 
 from forgetting.config import recipes
+from forgetting.config.specs import Run
 from forgetting.training.batches import Source, boundaries, moments
+from forgetting.training.devices import hardware
+from forgetting.training.graphs import GraphTrainer
 from forgetting.training.loop import Trainer
+from forgetting.training.pace import choose_pace
 from forgetting.training.recorder import Recorder
 from forgetting.training.setup import build_model
 
 
 class OurLoop:
-    def __init__(
-        self, recipe, train, test, device="cpu", epochs=None, record=True, seed=1, driver=Trainer
-    ):
+    def __init__(self, recipe, train, test, device="cpu", epochs=None, record=True, seed=1, **pace):
+        """`pace` overrides what a job would choose."""
         inputs, labels = (np.concatenate(pair) for pair in zip(train, test, strict=True))
         train_ids, test_ids = np.split(np.arange(len(labels)), [len(train[1])])
         source = Source(
@@ -24,14 +28,19 @@ class OurLoop:
         )
         sample = next(source.in_order(train_ids, 2)).inputs
         model = build_model(
-            recipes.builder(recipe.model), sample, int(labels.max()) + 1, recipe.dropout
+            recipes.model(recipe.model).builder, sample, int(labels.max()) + 1, recipe.dropout
         )
-        self.batches = len(boundaries(len(train_ids), recipe.batch_size)) - 1
+        self.batches = len(boundaries(len(train_ids), recipe)) - 1
         total, recorder = (
             self.batches * (epochs or recipe.epochs),
             Recorder(len(train_ids)) if record else None,
         )
-        self.trainer = driver(model, recipe, source, train_ids, test_ids, total, seed, recorder)
+        where = recipes.model(recipe.model), hardware(source.device)
+        usual = choose_pace(Run(seed, recipe), *where, inputs.shape[1:], total, source.is_streamed)
+        pace = replace(usual, **pace)
+        self.trainer = (GraphTrainer if pace.graph else Trainer)(
+            model, recipe, source, train_ids, test_ids, total, seed, pace, recorder
+        )
         self.steps = self.trainer.steps()
 
     def epoch(self):

@@ -12,7 +12,7 @@ from forgetting.models.conv_pool import ConvPool
 
 def plain_model(name, shape, num_classes, dropout=0.0):
     """The same network, on torch's own operators."""
-    model = resolve(recipes.builder(name))(shape, num_classes, dropout)
+    model = resolve(recipes.model(name).builder)(shape, num_classes, dropout)
     for index, layer in enumerate(model):
         if isinstance(layer, ConvPool):
             convolution = nn.Conv2d(layer.in_channels, layer.out_channels, 5)

@@ -98,7 +98,7 @@ def trainer_for(study, job, device="cpu", driver=None):
     driver = driver or resolve(CODE[f"driver.{spec.driver}"])
     fold = next(iter(spec.folds), None)
     return set_up(
-        spec, *inputs, recipes.builder(spec.recipe.model), driver, torch.device(device), fold
+        spec, *inputs, recipes.model(spec.recipe.model), driver, torch.device(device), fold
     )[0]
 
 

@@ -1,12 +1,15 @@
 import contextlib
+import os
 import subprocess
 import sys
 
 import pytest
 import torch
 
+from forgetting.config.specs import Machine
 from forgetting.core.errors import UserError
-from forgetting.training.devices import claim, gpu_slot
+from forgetting.training import cards
+from forgetting.training.devices import claim, gpu_slot, suitable_jobs_per_gpu
 
 HOLDER = """
 import pathlib, sys, time
@@ -39,9 +42,9 @@ def test_a_killed_job_frees_its_slot(tmp_path):
 
 def test_a_job_keeps_to_its_threads_and_never_falls_back_from_a_named_device(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    with claim("cpu", 1, threads=1):
+    with claim(Machine(device="cpu", threads=1)):
         assert torch.get_num_threads() == 1
-    with pytest.raises(UserError, match="was to run on cuda"), claim("cuda", 1, 1):
+    with pytest.raises(UserError, match="was to run on cuda"), claim(Machine(device="cuda")):
         pass
 
 
@@ -52,5 +55,74 @@ def test_a_job_that_a_scheduler_gave_a_gpu_never_falls_back(monkeypatch, cards, 
     monkeypatch.setenv("PBS_JOBID", "7.server")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", cards)
     outcome = pytest.raises(UserError) if is_refused else contextlib.nullcontext()
-    with outcome, claim("auto", 1, 1) as device:
+    with outcome, claim(Machine()) as device:
         assert device.type == "cpu"
+
+
+def test_small_jobs_share_a_card_and_leave_a_large_one_its_slot(tmp_path):
+    sizes = [(None, 80), (10**8, 80), (10**8, 4), (5 * 10**9, 4)]
+    assert [suitable_jobs_per_gpu(needs, gb * 10**9) for needs, gb in sizes] == [1, 8, 2, 1]
+    with contextlib.ExitStack() as held:
+        for _ in range(7):
+            held.enter_context(gpu_slot(["a"], 8, tmp_path))
+        assert held.enter_context(gpu_slot(["a", "b"], 1, tmp_path)) == 0
+
+
+@pytest.fixture
+def workstation(monkeypatch, tmp_path):
+    """Gives it cards of some capabilities, and the default build of torch."""
+
+    def with_cards(*capabilities, driver_starts=True, cuda="13.0"):
+        tool = tmp_path / "nvidia-smi"
+        tool.write_text("#!/bin/sh\n" + ("echo GeForce, 535.1" if capabilities else "exit 6"))
+        tool.chmod(0o755)
+        monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+        monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+        monkeypatch.setattr(torch.version, "cuda", cuda)
+        monkeypatch.setattr(torch.mps, "is_available", lambda: False)
+        answers = {
+            "is_available": lambda: bool(capabilities and driver_starts and cuda),
+            "device_count": lambda: len(capabilities),
+            "get_device_capability": capabilities.__getitem__,
+            "get_device_name": lambda card: "GeForce",
+            "get_arch_list": lambda: ["sm_75", "sm_80", "sm_86", "sm_90a", "compute_120"],
+        }
+        for name, answer in answers.items():
+            monkeypatch.setattr(torch.cuda, name, answer)
+
+    return with_cards
+
+
+def test_only_cards_that_the_build_has_code_for_are_used(workstation):
+    workstation((6, 1), (7, 0), (7, 5), (8, 9), (9, 0), (11, 0), (13, 0))
+    assert cards.usable() == [2, 3, 4, 6]
+
+
+@pytest.mark.parametrize(
+    ("card", "options", "advice"),
+    [
+        ((6, 1), {}, "GeForce (sm_61). Install torch's build for CUDA 12.6"),
+        ((11, 0), {}, "Install torch's build for the newest CUDA"),
+        ((8, 6), {"driver_starts": False}, "GeForce, with driver 535.1. Update the driver"),
+        ((8, 6), {"cuda": None}, "Install a CUDA build"),
+    ],
+)
+def test_a_card_that_torch_cannot_use_is_never_passed_over_in_silence(
+    workstation, caplog, card, options, advice
+):
+    workstation(card, **options)
+    with claim(Machine()) as device:
+        assert device.type == "cpu" and advice in caplog.text
+    with pytest.raises(UserError) as error, claim(Machine(device="cuda")):
+        pass
+    assert advice in str(error.value)
+
+
+def test_nothing_is_said_of_a_card_that_is_absent_or_unwanted(workstation, caplog, monkeypatch):
+    workstation()
+    with claim(Machine()):
+        workstation((8, 6), driver_starts=False)
+    with claim(Machine(device="cpu")):
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    with claim(Machine()):
+        assert not caplog.text

@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,39 +14,54 @@ from conftest import trainer_for as set_up
 
 from forgetting import Recorder
 from forgetting.config.presets import merge
-from forgetting.training import checkpoint
+from forgetting.training import checkpoint, setup
 from forgetting.training.graphs import GraphTrainer
-from forgetting.training.loop import Trainer
+from forgetting.training.pace import choose_pace
 from forgetting.workflow import commands
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-DRIVERS = [Trainer, GraphTrainer]
+EAGER, GRAPH, COMPILED = {"graph": False}, {}, {"compiles": True}
 
 
 @pytest.fixture(autouse=True)
-def repeatable(monkeypatch):
+def repeatable_and_apart(monkeypatch, tmp_path):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # the slots are locks in it
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setattr(torch.backends.cudnn, "deterministic", True)
 
 
-def trainer_for(driver, **training):
+def trainer_for(pace, **training):
     study = study_of(**merge(TINY, {"training": {"model": "convnet", "cutout": 6, **training}}))
-    return set_up(study, study.plan.scoring[0], "cuda:0", driver)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(setup, "choose_pace", lambda *given: replace(choose_pace(*given), **pace))
+        return set_up(study, study.plan.scoring[0], "cuda:0")
 
 
-@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
-def test_eager_and_graph_agree(precision):
-    eager, graph = (finish(trainer_for(driver, precision=precision)) for driver in DRIVERS)
+@pytest.mark.parametrize(
+    ("pace", "training"),
+    [
+        (GRAPH, {"precision": "float32"}),
+        (GRAPH, {"precision": "bfloat16"}),
+        (GRAPH, {"model": "cnn", "optimizer": "adam"}),
+        (GRAPH, {"model": "mlp"}),
+        (COMPILED, {"model": "resnet9", "precision": "float32", "lr": 0.001}),
+    ],
+)
+def test_eager_and_graph_agree(pace, training):
+    eager = finish(trainer_for(EAGER, **training))
+    graph = finish(trainer := trainer_for(pace, **training))
+    assert isinstance(trainer, GraphTrainer) and trainer.pace.compiles == (pace is COMPILED)
     assert graph["loss"].dtype == np.float32 and (graph["presentations"] == 3).all()
     assert np.abs(graph["loss"] - eager["loss"]).mean() < 0.02
 
 
-@pytest.mark.parametrize("driver", DRIVERS)
-def test_resume(driver):
-    expected, stopped = finish(trainer_for(driver, dropout=0.2)), trainer_for(driver, dropout=0.2)
+@pytest.mark.parametrize("pace", [EAGER, GRAPH])
+def test_resume(pace):
+    expected, stopped = finish(trainer_for(pace, dropout=0.2)), trainer_for(pace, dropout=0.2)
     for _ in zip(range(14), stopped.steps(), strict=False):
         pass
     checkpoint.save(Path("checkpoint.pt"), "run", stopped)
-    resumed = trainer_for(driver, dropout=0.2)
+    resumed = trainer_for(pace, dropout=0.2)
     checkpoint.restore(Path("checkpoint.pt"), "run", resumed)
     assert resumed.position.step == 14
     assert np.abs(finish(resumed)["loss"] - expected["loss"]).mean() < 0.02
@@ -65,7 +82,7 @@ def test_the_recorder_forces_no_sync(ids_device):
 
 
 def test_two_jobs_share_a_card():
-    study = study_of(**TINY | {"device": "cuda", "jobs_per_gpu": 2, "seeds": [1, 2]})
+    study = study_of(**TINY | {"device": "cuda", "seeds": [1, 2]})
     commands.make_here(study, [study.plan.data])
     launcher = [sys.executable, "-P", Path(commands.__file__).with_name("launch.py")]
     jobs = [
@@ -74,3 +91,4 @@ def test_two_jobs_share_a_card():
     ]
     assert not any(b"Waiting for a GPU" in job.communicate()[1] for job in jobs)
     assert [read(run)["hardware"]["device"] for run in study.plan.scoring] == ["cuda"] * 2
+    assert all(read(run)["graph"] for run in study.plan.scoring)

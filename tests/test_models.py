@@ -69,6 +69,7 @@ def test_jobs_that_start_together_share_one_compiled_kernel(tmp_path, monkeypatc
     ("name", "shape", "count"),
     [
         ("cnn", (1, 28, 28), 21_840),
+        ("resnet9", (3, 32, 32), 6_573_120),
         ("resnet18", (3, 32, 32), 11_173_962),
         ("wrn28_10", (3, 32, 32), 36_479_194),
     ],

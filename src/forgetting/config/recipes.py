@@ -22,50 +22,67 @@ class Recipe:
     flip: bool = False
     cutout: int = 0
     dropout: float = 0.0
-    precision: str = "float32"
+    precision: str = "auto"
     least_batch: int = 2  # a smaller last batch joins the one before it; batch norm needs two
 
 
 @dataclass(frozen=True)
 class Model:
+    """Costs are the seconds to train on a million input positions: pixels, or features."""
+
     builder: str
     recipe: Recipe
-    cost: float  # seconds on one core to train on a million input positions (pixels or features)
+    cost: float  # on one core
+    gpu_cost: float  # on an H200, as a graph
+    compiling_saves: float = 0.0  # of that; 0 where it is unmeasured
+    batch_norm: bool = True
     images_only: bool = True
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.builder.startswith("forgetting.")
+
+    @property
+    def is_small(self) -> bool:
+        """Such a network is bound by overhead, and leaves a GPU or further threads mostly idle."""
+        return self.cost < 1
 
 
 _DENSE = Recipe("mlp", 10, 128, 0.05, "one_cycle", nesterov=False)
+_CNN = Recipe("cnn", 12, 64, 0.05, "one_cycle")
+_CONVNET = Recipe("convnet", 12, 128, 0.2, "one_cycle", crop=2)
+_FAST = Recipe("resnet9", 24, 512, 0.4, "one_cycle", crop=4, cutout=8)
 _PAPER = Recipe("resnet18", 200, 128, 0.1, "step", crop=4)
+_WIDE = replace(_PAPER, optimizer="adam", lr=1e-3, schedule="constant", weight_decay=0, dropout=0.3)
 
+# On a GPU, the dense networks' costs are guessed from cnn's, and wrn28_10's from resnet18's.
 MODELS = {
-    "linear": Model("forgetting.models.mlp:linear", _DENSE, 0.004, images_only=False),
-    "mlp": Model("forgetting.models.mlp:mlp", _DENSE, 0.015, images_only=False),
-    "cnn": Model("forgetting.models.cnn:cnn", Recipe("cnn", 12, 64, 0.05, "one_cycle"), 0.028),
-    "convnet": Model(
-        "forgetting.models.convnet:convnet",
-        Recipe("convnet", 12, 128, 0.2, "one_cycle", crop=2),
-        0.3,
+    "linear": Model(
+        "forgetting.models.mlp:linear", _DENSE, 0.004, 0.004, batch_norm=False, images_only=False
     ),
-    "resnet18": Model("forgetting.models.resnet:resnet18", _PAPER, 16),
-    "wrn28_10": Model(
-        "forgetting.models.wide_resnet:wrn28_10",
-        replace(
-            _PAPER, optimizer="adam", lr=1e-3, schedule="constant", weight_decay=0, dropout=0.3
-        ),
-        150,
+    "mlp": Model(
+        "forgetting.models.mlp:mlp", _DENSE, 0.015, 0.004, batch_norm=False, images_only=False
     ),
+    "cnn": Model("forgetting.models.cnn:cnn", _CNN, 0.028, 0.005, batch_norm=False),
+    "convnet": Model("forgetting.models.convnet:convnet", _CONVNET, 0.3, 0.0046),
+    "resnet9": Model("forgetting.models.resnet9:resnet9", _FAST, 11, 0.009, 0.0027),
+    "resnet18": Model("forgetting.models.resnet:resnet18", _PAPER, 16, 0.0216, 0.0045),
+    "wrn28_10": Model("forgetting.models.wide_resnet:wrn28_10", _WIDE, 150, 0.2),
 }
 ADAM_LR = 1e-3
 MIN_STEPS = 500  # small datasets get more epochs, up to MAX_EPOCHS, to reach this many updates
 MAX_EPOCHS = 60
 
 
-def builder(model: str) -> str:
-    return MODELS[model].builder if model in MODELS else model
+def model(name: str) -> Model:
+    """A user's own is taken to cost what resnet18 does."""
+    return MODELS.get(name) or replace(MODELS["resnet18"], builder=name, batch_norm=False)
 
 
-def cost(model: str) -> float:
-    return MODELS.get(model, MODELS["resnet18"]).cost
+def activation_bytes(recipe: Recipe, shape: tuple[int, ...]) -> int:
+    """Roughly, and on the high side."""
+    per_position = 1000 if model(recipe.model).is_small else 40_000
+    return recipe.batch_size * math.prod(shape[:2]) * per_position
 
 
 def auto_model(shape: tuple[int, ...]) -> str:
@@ -86,9 +103,9 @@ def complete(chosen: dict[str, Any], shape: tuple[int, ...], size: int, mirrored
         chosen["model"] = auto_model(shape)
     name = chosen["model"]
     # A user's network may lack batch norm, so it gets the gentler recipe.
-    model = MODELS.get(name, MODELS["cnn" if is_image else "mlp"])
-    default = model.recipe
-    if model.images_only and not is_image:
+    like = MODELS.get(name, MODELS["cnn" if is_image else "mlp"])
+    default = like.recipe
+    if like.images_only and not is_image:
         raise UserError(f"training.model: {name} needs images, and this data is vectors. Use mlp.")
 
     augment = chosen.pop("augment", default.crop > 0)
@@ -104,6 +121,7 @@ def complete(chosen: dict[str, Any], shape: tuple[int, ...], size: int, mirrored
         lr=ADAM_LR if chosen.get("optimizer", default.optimizer) == "adam" else default.lr,
         crop=(default.crop or 2) if augment else 0,
         flip=augment and mirrored,
+        cutout=default.cutout if augment else 0,
     )
     if default.optimizer == "adam" and chosen.get("optimizer") == "sgd":
         default = replace(default, lr=_PAPER.lr)
@@ -112,4 +130,6 @@ def complete(chosen: dict[str, Any], shape: tuple[int, ...], size: int, mirrored
         raise UserError("training: augment, crop, flip and cutout need images, not vectors.")
     if recipe.optimizer == "adam" or not recipe.momentum:
         recipe = replace(recipe, momentum=0.0, nesterov=False)
+    if recipe.precision == "float32" and not like.batch_norm:  # the same runs, so the same name
+        recipe = replace(recipe, precision="auto")
     return replace(recipe, weight_decay=float(recipe.weight_decay))

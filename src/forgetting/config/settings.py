@@ -10,6 +10,8 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     field_validator,
     model_validator,
 )
@@ -53,6 +55,13 @@ def _known_encoding(name: str) -> str:
     except LookupError:
         raise ValueError(f"'{name}' is no text encoding; try utf-8, cp1252 or utf-16") from None
     return name
+
+
+def _count_or_auto(value: Any, check: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return check(value)
+    except ValidationError:
+        raise ValueError(f"needs auto or a whole number from 1, not {value}") from None
 
 
 def _distinct(values: list[Any]) -> list[Any]:
@@ -119,7 +128,7 @@ class Training(Section):
     flip: bool | None = None
     cutout: Pixels | None = None
     dropout: Share | None = None
-    precision: Literal["float32", "bfloat16"] | None = None
+    precision: Literal["auto", "float32", "bfloat16"] | None = None
 
     @field_validator("model")
     @classmethod
@@ -190,7 +199,7 @@ class Settings(Section):
     corrections: str | None = None
     runs: Annotated[list[str], *Listed] = []
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
-    jobs_per_gpu: Count = 1
+    jobs_per_gpu: Annotated[Count | Literal["auto"], WrapValidator(_count_or_auto)] = "auto"
     checkpoint_seconds: Positive = 30.0
     data_seed: Seed = 0
     seeds: Annotated[list[Seed], *Listed, Field(min_length=1)] = [1, 2, 3]

@@ -5,7 +5,7 @@ new field the default that describes the files made without it.
 """
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from forgetting.config.catalog import Strategy
 from forgetting.config.recipes import Recipe
@@ -112,6 +112,6 @@ class Machine:
 
     data_root: str = "data"
     device: str = "auto"
-    jobs_per_gpu: int = 1
+    jobs_per_gpu: int | Literal["auto"] = "auto"
     checkpoint_seconds: float = 30.0
     threads: int = 1

@@ -33,7 +33,7 @@ def _recipes(plan: Plan) -> tuple[Recipe, Recipe, Recipe]:
     small, large = study.small.chosen, study.large.chosen
     if not small and not large:  # the config's model is one of the two
         other = PARTNERS.get(plan.recipe.model, recipes.auto_model(plan.shape))
-        is_smaller = recipes.cost(other) < recipes.cost(plan.recipe.model)
+        is_smaller = recipes.model(other).cost < recipes.model(plan.recipe.model).cost
         small, large = ({"model": other}, {}) if is_smaller else ({}, {"model": other})
     retraining = large or own | plan.settings.removal.training.chosen
     return plan.complete(small or own), plan.complete(large or own), plan.complete(retraining)

@@ -180,7 +180,7 @@ class Plan:
 
     def _held_out(self) -> Jobs:
         positions = self.survey.num_train * math.prod(self.shape[:2]) * self.recipe.epochs
-        is_small = positions / 1e6 * recipes.cost(self.recipe.model) <= SMALL_SECONDS
+        is_small = positions / 1e6 * recipes.model(self.recipe.model).cost <= SMALL_SECONDS
         groups = (
             {"folds": range(FOLDS)} if is_small else {f"fold{n + 1}": [n] for n in range(FOLDS)}
         )

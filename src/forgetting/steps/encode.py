@@ -11,5 +11,5 @@ def encode(spec: Vectors, data: Prepared | None, output: Prepared, machine: Mach
     from forgetting.training import devices
 
     assert data
-    with devices.claim(machine.device, machine.jobs_per_gpu, machine.threads) as device:
+    with devices.claim(machine) as device:
         encoding.encode(spec, data, output, device, machine.checkpoint_seconds)

@@ -39,18 +39,21 @@ def train(
     about["subset_digest"] = subset_digest(subset) if subset else None
     examples, inputs = load_examples(data), load_inputs(vectors or data)
     ids = load_subset(subset) if subset else None
-    code = recipes.builder(spec.recipe.model), resolve(CODE[f"driver.{spec.driver}"])
+    model = recipes.model(spec.recipe.model)
+    code = model, resolve(CODE[f"driver.{spec.driver}"])
     saved, parts = paths.checkpoint(output), []
     by_fold = {fold: saved.with_suffix(f".{fold}.pt") for fold in spec.folds}
     checkpoints: dict[Any, Path] = by_fold or {None: saved}
-    with devices.claim(machine.device, machine.jobs_per_gpu, machine.threads) as device:
+    # Data stays on a GPU only if it takes under a quarter of the free memory.
+    needs = recipes.activation_bytes(spec.recipe, inputs.shape[1:]) + 4 * inputs.nbytes
+    with devices.claim(machine, needs if model.is_small else None) as device:
         started = time.monotonic()
         for fold, path in checkpoints.items():
             trainer, epochs, notes = setup.set_up(spec, examples, inputs, ids, *code, device, fold)
             identity = f"{output} {about['subset_digest']} {fold}"
             steps = checkpoint.resumable_steps(trainer, path, identity, machine.checkpoint_seconds)
             parts.append(run.finish(trainer, steps, epochs) | notes)
-        about |= run.environment(device) | {"seconds": time.monotonic() - started}
+        about |= run.environment(trainer) | {"seconds": time.monotonic() - started}
     store.save(output, about | ({"folds": parts} if spec.folds else parts[0]))
     for path in checkpoints.values():
         path.unlink(missing_ok=True)

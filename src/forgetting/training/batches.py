@@ -11,6 +11,7 @@ from torch import Tensor
 
 from forgetting.config.recipes import Recipe
 from forgetting.data.dataset import chunks
+from forgetting.training.devices import memory_format
 
 
 class Batch(NamedTuple):
@@ -90,6 +91,10 @@ class Source:
             for array in (mean, 1 / deviation)
         )
 
+    @property
+    def is_streamed(self) -> bool:
+        return self.inputs.device.type != self.device.type
+
     def _gather(self, ids: Tensor) -> Tensor:
         return self.inputs.index_select(0, ids).to(self.device)
 
@@ -97,9 +102,10 @@ class Source:
         inputs = inputs.float().clamp_(*self.bounds) if self.bounds else inputs.float()
         return inputs.sub_(self.mean).mul_(self.scale)
 
-    @staticmethod
-    def _for_network(inputs: Tensor) -> Tensor:
-        return inputs.permute(0, 3, 1, 2) if inputs.ndim == 4 else inputs  # channels-last memory
+    def _for_network(self, inputs: Tensor) -> Tensor:
+        if inputs.ndim != 4:
+            return inputs
+        return inputs.permute(0, 3, 1, 2).contiguous(memory_format=memory_format(self.device))
 
     def epoch(self, ids: np.ndarray, recipe: Recipe, rng: np.random.Generator) -> list[Tensor]:
         """Each of `ids` once, as a draw per batch. A draw's rows are: id, shifts, flip, centre."""

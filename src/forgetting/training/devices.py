@@ -9,22 +9,54 @@ import platform
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 from filelock import FileLock, Timeout
 
+from forgetting.config.specs import Machine
 from forgetting.core.errors import UserError
+from forgetting.training import cards
 
 log = logging.getLogger(__name__)
+SMALL_JOBS_PER_GPU = 8
+CONTEXT_BYTES = 1_500_000_000  # of a card's memory, for each process that uses it
+
+
+@dataclass(frozen=True)
+class Hardware:
+    kind: str  # cpu, cuda or mps
+    bfloat16: bool  # natively; emulating it is slower than float32
+    free_bytes: int = 0  # of a GPU
+
+
+def hardware(device: torch.device) -> Hardware:
+    if device.type == "cuda":
+        bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
+        return Hardware("cuda", bfloat16, torch.cuda.mem_get_info(device)[0])
+    return Hardware(device.type, device.type == "cpu" and torch.cpu._is_avx512_bf16_supported())
+
+
+def memory_format(device: torch.device) -> torch.memory_format:
+    """On Apple's GPUs, channels-last batch norm gets wrong gradients (pytorch issue 175189)."""
+    return torch.contiguous_format if device.type == "mps" else torch.channels_last
+
+
+def suitable_jobs_per_gpu(small_bytes: int | None, card_bytes: int) -> int:
+    """A small network leaves a card mostly idle. `small_bytes` is None for any other job."""
+    if small_bytes is None:
+        return 1
+    return max(1, min(SMALL_JOBS_PER_GPU, card_bytes // (CONTEXT_BYTES + small_bytes)))
 
 
 @contextlib.contextmanager
 def gpu_slot(gpus: Sequence[str], jobs_per_gpu: int, folder: Path) -> Iterator[int]:
     """Wait for a free slot, and yield its GPU's index. The system frees a killed job's slot."""
     for attempt in itertools.count():
-        # Slot 0 of every GPU comes before any slot 1, which spreads the jobs.
-        for slot, (index, gpu) in itertools.product(range(jobs_per_gpu), enumerate(gpus)):
+        # A slot of every GPU comes before any next slot, which spreads the jobs. Slot 0 comes
+        # last, as it is the only one that a large job takes.
+        for slot, (index, gpu) in itertools.product(range(jobs_per_gpu)[::-1], enumerate(gpus)):
             lock = FileLock(folder / f"forgetting-{os.getuid()}-gpu-{gpu}-{slot}.lock")
             try:
                 lock.acquire(blocking=False)
@@ -51,40 +83,52 @@ def reuse_freed_memory() -> None:
 def _was_given_a_gpu() -> bool:
     """By a scheduler. Such a job must not fall back to the CPU, and hold the card for days."""
     scheduled = any(map(os.environ.get, ("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "SGE_TASK_ID")))
-    cards = os.environ.get("CUDA_VISIBLE_DEVICES") or os.environ.get("SGE_HGR_gpu", "")  # noqa: SIM112
-    return scheduled and cards not in ("", "-1", "NoDevFiles")
+    given = os.environ.get("CUDA_VISIBLE_DEVICES") or os.environ.get("SGE_HGR_gpu", "")  # noqa: SIM112
+    return scheduled and given not in ("", "-1", "NoDevFiles")
+
+
+def _kind(wanted: str) -> str:
+    """A device that is asked for, by name or by a scheduler, and cannot be used is an error."""
+    if wanted == "auto" and _was_given_a_gpu():
+        wanted = "cuda"
+    if wanted in ("auto", "cuda") and cards.usable():
+        return "cuda"
+    if wanted in ("auto", "mps") and torch.mps.is_available():
+        return "mps"
+    why = cards.why_unusable() if wanted in ("auto", "cuda") else ""
+    if wanted in ("cuda", "mps"):
+        why = why or f"torch {torch.__version__} finds no such device."
+        raise UserError(
+            f"This job was to run on {wanted}, on {platform.node()}, but {why} "
+            "To do without, set device: cpu."
+        )
+    if why:
+        log.warning("Running on the CPU, because %s Or set device: cpu.", why)
+    return "cpu"
 
 
 @contextlib.contextmanager
-def claim(wanted: str, jobs_per_gpu: int, threads: int) -> Iterator[torch.device]:
-    """The device for this job. One that is asked for by name and cannot be used is an error."""
+def claim(machine: Machine, small_bytes: int | None = None) -> Iterator[torch.device]:
+    """The device for this job. One with a small network says how much memory it takes."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    torch.set_num_threads(min(threads, cores or 1))
-    available = {
-        "cuda": torch.cuda.is_available,
-        "mps": torch.mps.is_available,
-        "cpu": lambda: True,
-    }
-    if wanted == "auto" and _was_given_a_gpu():
-        wanted = "cuda"
-    if wanted == "auto":
-        wanted = next(name for name, is_available in available.items() if is_available())
-    elif not available[wanted]():
-        raise UserError(
-            f"This job was to run on {wanted}, which torch {torch.__version__} cannot use on "
-            f"{platform.node()}. Check the driver and the build of torch, or set device: cpu."
-        )
-    if wanted == "cpu":
+    torch.set_num_threads(min(machine.threads, cores or 1))
+    kind = _kind(machine.device)
+    if kind == "cpu":
         reuse_freed_memory()
-    if wanted != "cuda":
-        yield torch.device(wanted)
+    if kind != "cuda":
+        yield torch.device(kind)
         return
+    usable = cards.usable()
+    properties = [torch.cuda.get_device_properties(card) for card in usable]
+    jobs = machine.jobs_per_gpu
+    if jobs == "auto":
+        jobs = suitable_jobs_per_gpu(small_bytes, min(card.total_memory for card in properties))
     # Each job may see its own numbering of the cards, but their UUIDs are the same for all.
-    gpus = [str(torch.cuda.get_device_properties(i).uuid) for i in range(torch.cuda.device_count())]
-    with gpu_slot(gpus, jobs_per_gpu, Path(tempfile.gettempdir())) as index:
-        torch.cuda.set_device(index)
+    gpus = [str(card.uuid) for card in properties]
+    with gpu_slot(gpus, jobs, Path(tempfile.gettempdir())) as index:
+        torch.cuda.set_device(usable[index])
         torch.backends.cudnn.benchmark = True
-        yield torch.device("cuda", index)
+        yield torch.device("cuda", usable[index])
 
 
 def describe(device: torch.device) -> dict[str, str | int]:

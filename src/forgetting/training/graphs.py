@@ -1,16 +1,53 @@
-"""The whole step replayed as a CUDA graph. It has not run on a GPU, so no config selects it."""
+"""The whole step, from gathering a batch to the update, replayed as a CUDA graph."""
+
+import logging
+from dataclasses import replace
+from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from forgetting.training.batches import Batch
 from forgetting.training.loop import Trainer
 
+log = logging.getLogger(__name__)
 WARM_UP_STEPS = 3  # real steps, in which cuDNN chooses its kernels; a graph cannot hold that
 
 
-class GraphTrainer(Trainer):
-    """For data that is resident on the GPU. A short last batch takes the ordinary path."""
+class CompilingTrainer(Trainer):
+    """If its pace says so, it compiles for full training batches. Others would compile again."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.compiled: Any = None
+
+    def compile(self, draw: Tensor) -> None:
+        """A trial pass that leaves no trace, since a compiler is missed only once it is needed."""
+        batch = self.source.batch(draw, self.recipe)
+        buffers = [buffer.clone() for buffer in self.model.buffers()]
+        try:
+            self.compiled = torch.compile(self.model, dynamic=False)
+            self.forward(self.model, batch.inputs).sum().backward()
+        except Exception as error:  # a missing Triton or C compiler shows as one of many kinds
+            log.warning("Going on without compiling the network: %s", str(error).split("\n")[0])
+            self.compiled, self.pace = None, replace(self.pace, compiles=False)
+        self.model.zero_grad()
+        for buffer, before in zip(self.model.buffers(), buffers, strict=True):
+            buffer.copy_(before)
+
+    def forward(self, model: nn.Module, inputs: Tensor) -> Tensor:
+        is_full = model.training and len(inputs) == self.recipe.batch_size
+        use_compiled = is_full and self.compiled is not None
+        return super().forward(self.compiled if use_compiled else model, inputs)
+
+    def update(self, draw: Tensor, lr: float | Tensor) -> tuple[Batch, Tensor]:
+        if self.pace.compiles and self.compiled is None and draw.shape[1] == self.recipe.batch_size:
+            self.compile(draw)
+        return super().update(draw, lr)
+
+
+class GraphTrainer(CompilingTrainer):
+    """For data that is resident on the GPU. A last batch of another size takes the eager path."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -20,7 +57,7 @@ class GraphTrainer(Trainer):
         self.lr = torch.zeros((), device=self.source.device)
 
     def update(self, draw: Tensor, lr: float | Tensor) -> tuple[Batch, Tensor]:
-        if draw.shape[1] != self.recipe.batch_size or not draw.is_cuda:
+        if draw.shape[1] != self.recipe.batch_size:
             return super().update(draw, lr)
         self.lr.fill_(lr)
         if self.warm_ups < WARM_UP_STEPS:

@@ -15,6 +15,7 @@ from forgetting.core.errors import UserError
 from forgetting.core.randomness import stream
 from forgetting.training.batches import Batch, Source
 from forgetting.training.optimizer import Optimizer, learning_rate
+from forgetting.training.pace import Pace
 from forgetting.training.recorder import Recorder
 
 
@@ -37,6 +38,7 @@ class Trainer:
     test_ids: np.ndarray
     total_steps: int
     seed: int
+    pace: Pace
     recorder: Recorder | None = None
     phases: int = 0
     left_out: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # listed, never seen
@@ -83,7 +85,7 @@ class Trainer:
         return batch, logits
 
     def forward(self, model: nn.Module, inputs: Tensor) -> Tensor:
-        mixed = self.recipe.precision == "bfloat16"
+        mixed = self.pace.precision == "bfloat16"
         with (
             torch.autocast(inputs.device.type, torch.bfloat16)
             if mixed
@@ -105,7 +107,7 @@ class Trainer:
     @torch.inference_mode()
     def logits(self, ids: np.ndarray) -> Iterator[tuple[Batch, Tensor]]:
         self.model.eval()
-        for batch in self.source.in_order(ids, max(128, self.recipe.batch_size)):
+        for batch in self.source.in_order(ids, self.pace.evaluation_batch):
             yield batch, self.forward(self.model, batch.inputs)
 
     def measure(self, name: str, ids: np.ndarray) -> np.ndarray:

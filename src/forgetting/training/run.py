@@ -3,6 +3,7 @@
 import platform
 import time
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -35,10 +36,11 @@ def finish(trainer: Trainer, steps: Iterator[None], epochs: int) -> dict[str, An
     return trainer.results()
 
 
-def environment(device: torch.device) -> dict[str, Any]:
+def environment(trainer: Trainer) -> dict[str, Any]:
     versions = {
         "python": platform.python_version(),
         "torch": str(torch.__version__),
         "numpy": np.__version__,
     }
-    return {"versions": versions, "hardware": devices.describe(device)}
+    hardware = devices.describe(trainer.source.device)
+    return {"versions": versions, "hardware": hardware, **asdict(trainer.pace)}

@@ -11,13 +11,17 @@ from torch import Tensor, nn
 
 from forgetting.analysis.labels.folds import assign_folds
 from forgetting.analysis.scaling import fit_scaling
+from forgetting.config.recipes import Model
 from forgetting.config.specs import Corruption, Run
 from forgetting.core.errors import UserError
 from forgetting.core.references import resolve
 from forgetting.data.corruption import corrupt_inputs, flip_labels
 from forgetting.data.dataset import Examples
 from forgetting.training.batches import Source, boundaries, moments
+from forgetting.training.devices import hardware, memory_format
+from forgetting.training.graphs import GraphTrainer
 from forgetting.training.loop import Trainer
+from forgetting.training.pace import choose_pace
 from forgetting.training.recorder import Recorder, are_probabilities
 
 
@@ -38,7 +42,7 @@ def build_model(builder: str, sample: Tensor, num_classes: int, dropout: float) 
     if any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values()):
         arguments["num_classes"] = num_classes
     if builder.startswith("forgetting."):
-        return function(**arguments).to(sample.device, memory_format=torch.channels_last)
+        return function(**arguments).to(sample.device, memory_format=memory_format(sample.device))
     try:
         signature.bind(**arguments)
     except TypeError as error:
@@ -73,7 +77,7 @@ def set_up(
     examples: Examples,
     inputs: np.ndarray,
     subset: np.ndarray | None,
-    builder: str,
+    model: Model,
     driver: Callable[..., Trainer],
     device: torch.device,
     fold: int | None = None,
@@ -106,10 +110,23 @@ def set_up(
 
     torch.manual_seed(run.seed)
     sample = next(source.in_order(ids[:2], 2)).inputs
-    model = build_model(builder, sample, len(examples.classes), recipe.dropout)
+    network = build_model(model.builder, sample, len(examples.classes), recipe.dropout)
     recorder = Recorder(examples.num_train) if run.record else None
     left_out = np.flatnonzero(examples.labels[: examples.num_train] < 0)
-    trainer = driver(
-        model, recipe, source, ids, test_ids, total_steps, run.seed, recorder, run.phases, left_out
+    pace = choose_pace(
+        run, model, hardware(device), inputs.shape[1:], total_steps, source.is_streamed
+    )
+    trainer = (GraphTrainer if pace.graph else driver)(
+        network,
+        recipe,
+        source,
+        ids,
+        test_ids,
+        total_steps,
+        run.seed,
+        pace,
+        recorder,
+        run.phases,
+        left_out,
     )
     return trainer, -(-total_steps // batches), notes

@@ -9,7 +9,10 @@ from forgetting.config.specs import Survey
 
 BYTES_PER_PRESENTATION = 15
 START_UP_SECONDS = 2
-GPU_SPEED_UP = 30  # over one core, for heavy work; a cautious guess that only sizes time limits
+GPU_START_UP_SECONDS = 6
+EAGER_SLOWDOWN = 5  # against a graph, on an H200: from 3.4 for resnet18 to 6.2 for cnn
+SLOWER_CARD = 4  # than an H200, which time limits allow for
+ENCODING_SPEED_UP = 100  # of an H200 over one core; unmeasured
 JUDGING_SECONDS = 0.001  # per example, and as much to find its neighbours
 ENCODING_SECONDS = {"text": 0.01, "image": 0.1, "audio": 1.0}  # per example on one core
 
@@ -18,11 +21,12 @@ def _survey(job: Job) -> Survey:
     return (job if job.step in ("prepare", "correct") else job.inputs["data"][0]).spec.survey
 
 
-def _positions(run: Job) -> int:
-    return 512 if run.inputs["vectors"] else math.prod(_survey(run).shape[:2])
+def _shape(run: Job) -> tuple[int, ...]:
+    return (512,) if run.inputs["vectors"] else _survey(run).shape
 
 
-def _training_seconds(run: Job) -> float:
+def _work(run: Job) -> float:
+    """In millions of input positions trained on."""
     spec, survey, share = run.spec, _survey(run), 1.0
     for subset in run.inputs["subset"]:
         percent = subset.spec.arguments["percent"] / 100
@@ -31,7 +35,7 @@ def _training_seconds(run: Job) -> float:
     # Classifying an example costs about a third of training on it.
     examples = epochs * (survey.num_train * share + (survey.num_test or survey.num_train / 5) / 3)
     networks = 2 if spec.driver == "chance" else 0.8 * len(spec.folds) or 1
-    return networks * examples * _positions(run) / 1e6 * recipes.cost(spec.recipe.model)
+    return networks * examples * math.prod(_shape(run)[:2]) / 1e6
 
 
 def core_seconds(job: Job) -> float:
@@ -41,7 +45,20 @@ def core_seconds(job: Job) -> float:
     if job.step == "encode":
         survey = _survey(job)
         return (survey.num_train + survey.num_test) * ENCODING_SECONDS[survey.kind]
-    return START_UP_SECONDS + _training_seconds(job) if job.step == "train" else 0.3
+    if job.step == "train":
+        return START_UP_SECONDS + _work(job) * recipes.model(job.spec.recipe.model).cost
+    return 0.3
+
+
+def gpu_seconds(job: Job) -> float:
+    """The same with an H200, for the jobs that use one."""
+    if job.step == "encode":
+        return GPU_START_UP_SECONDS + core_seconds(job) / ENCODING_SPEED_UP
+    if job.step != "train":
+        return core_seconds(job)
+    model = recipes.model(job.spec.recipe.model)
+    slowdown = 1 if job.spec.driver == "plain" and model.is_built_in else EAGER_SLOWDOWN
+    return GPU_START_UP_SECONDS + _work(job) * model.gpu_cost * slowdown
 
 
 def disk_bytes(job: Job) -> int:
@@ -61,9 +78,8 @@ def disk_bytes(job: Job) -> int:
 
 
 def _is_heavy(job: Job) -> bool:
-    """Small networks are bound by overhead, and gain little from a GPU or from more threads."""
     return job.step in ("prepare", "encode") or (
-        job.step == "train" and recipes.cost(job.spec.recipe.model) >= 1
+        job.step == "train" and not recipes.model(job.spec.recipe.model).is_small
     )
 
 
@@ -79,8 +95,7 @@ def mem_mb(job: Job) -> int:
         return 2000 + _survey(job).num_train // 200
     if job.step != "train":
         return 4000 + 10 * sum(map(disk_bytes, job.inputs.get("runs", ()))) // 10**6
-    per_position = 40_000 if _is_heavy(job) else 1000
-    activations = job.spec.recipe.batch_size * _positions(job) * per_position
+    activations = recipes.activation_bytes(job.spec.recipe, _shape(job))
     # Data is mapped, and pages beyond this much can be read again.
     inputs = (
         next(in_order(job.inputs["data"]))
@@ -92,6 +107,8 @@ def mem_mb(job: Job) -> int:
 
 def minutes(job: Job, on_gpu: bool) -> int:
     seconds = core_seconds(job)
-    if _is_heavy(job):
-        seconds /= GPU_SPEED_UP if on_gpu else threads(job, on_gpu) / 2
+    if on_gpu and job.step in ("train", "encode"):
+        seconds = SLOWER_CARD * gpu_seconds(job)
+    elif _is_heavy(job):
+        seconds /= threads(job, on_gpu) / 2
     return math.ceil(10 + 3 * seconds / 60)

@@ -12,16 +12,25 @@ from forgetting.workflow.housekeeping import size
 from forgetting.workflow.study import Study
 
 
-def _seconds_left(done: list[Job], pending: list[Job]) -> tuple[float, str]:
+def _duration(seconds: float) -> timedelta:
+    return timedelta(seconds=round(seconds))
+
+
+def _time_left(done: list[Job], pending: list[Job], may_use_gpu: bool) -> str:
     """Estimates, scaled by how long this config's latest runs really took."""
-    estimate = sum(map(resources.core_seconds, pending))
     if not done:
-        return estimate, "of one CPU core, roughly"
-    latest = sorted(done, key=lambda run: run.path.stat().st_mtime)[-3:]
-    took = sum(store.read_pickle(run.path)["seconds"] for run in latest)
-    took += len(latest) * resources.START_UP_SECONDS
-    pace = took / sum(map(resources.core_seconds, latest))
-    return estimate * pace, "of job time, going by the latest runs"
+        on_core = f"{_duration(sum(map(resources.core_seconds, pending)))} of one CPU core"
+        on_gpu = f" or {_duration(sum(map(resources.gpu_seconds, pending)))} with an H200"
+        return f"{on_core}{on_gpu if may_use_gpu else ''}, roughly"
+    latest, took = sorted(done, key=lambda run: run.path.stat().st_mtime)[-3:], 0.0
+    for run in latest:
+        content = store.read_pickle(run.path)
+        is_gpu = content["hardware"]["device"] == "cuda"
+        took += content["seconds"]
+        took += resources.GPU_START_UP_SECONDS if is_gpu else resources.START_UP_SECONDS
+    estimate = resources.gpu_seconds if is_gpu else resources.core_seconds
+    left = sum(map(estimate, pending)) * took / sum(map(estimate, latest))
+    return f"{_duration(left)} of job time, going by the latest runs"
 
 
 def status(study: Study, names: list[str]) -> str:
@@ -33,9 +42,8 @@ def status(study: Study, names: list[str]) -> str:
     if resumable := sum(bool(paths.checkpoints(run.path)) for run in runs if not run.finished):
         lines[0] += f" ({resumable} with a checkpoint)"
     if pending:
-        seconds, basis = _seconds_left(done, pending)
-        left = timedelta(seconds=round(seconds))
-        lines.append(f"Time left: {left} {basis}; divide by the jobs that run at once")
+        left = _time_left(done, pending, study.wants_gpu)
+        lines.append(f"Time left: {left}; divide by the jobs that run at once")
     used = sum(run.path.stat().st_size for run in done)
     needed, free = sum(map(resources.disk_bytes, pending)), shutil.disk_usage(".").free
     lines.append(

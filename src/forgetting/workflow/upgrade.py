@@ -38,6 +38,7 @@ PLACES = (
 def _run(job: Job) -> tuple[dict[str, Any], str]:
     spec = job.spec
     recipe = {name: getattr(spec.recipe, name) for name in FORMAT1["recipe"]}
+    recipe["precision"] = recipe["precision"].replace("auto", "float32")
     settings = versions.named(spec) | {"recipe": recipe | versions.named(spec.recipe)}
     for name in settings.keys() & {"holdout", "corruption"}:
         settings[name] = asdict(getattr(spec, name))
