@@ -1,72 +1,79 @@
-"""Strategies against random removal, on seeds that `auto` was not developed on."""
+"""Points of accuracy that each strategy gains over random removal.
+
+Each set is anything that `dataset` takes. Sets are reported apart by the folder that they are in.
+"""
+
+import argparse
+import contextlib
+import json
+import logging
+from pathlib import Path
 
 import numpy as np
-from common import parser
+import pandas as pd
 
-from forgetting.config.specs import Corruption
-from forgetting.core import store
-from forgetting.data.corruption import flip_labels
-from forgetting.data.dataset import Prepared, load_examples, load_inputs
+from forgetting.analysis.accuracy import accuracy_loss, class_accuracies
+from forgetting.core import csv, store
+from forgetting.data.dataset import Prepared, load_examples
 from forgetting.workflow.commands import make_here
 from forgetting.workflow.study import Study
 
-DATASETS = {
-    "fashion": {},
-    "mnist": {"dataset": "mnist", "max_train": 10_000, "max_test": 5_000},
-    "cifar10": {"dataset": "cifar10", "training": {"model": "convnet"}},
-}
-STRATEGIES = ["random", "auto", "least_forgotten", "ccs", "dual"]
+PERCENTAGES = [30, 60, 75, 90]
+STRATEGIES = ["auto", "ccs", "dual", "least_forgotten", "el2n"]
 
 
-def accuracies(study, runs):
-    make_here(study, runs)
-    return np.array([store.read_pickle(run.path)["test_accuracy"][-1] for run in runs])
-
-
-def compare(config, strategies, percent, budget):
-    study = Study(config | {"removal": {"budget": budget}})
-    plan = study.plan
-    found = {
-        name: accuracies(study, plan.retrained(plan.pruned(name, percent))) for name in strategies
+def measure(source, strategies, settings):
+    """A row per strategy and percentage."""
+    removal = {"percentages": PERCENTAGES, "strategies": ["random", *strategies]}
+    study = Study({"dataset": str(source), "seeds": [11, 12, 13], "removal": removal} | settings)
+    make_here(study, study.wanted(["results/tables/recommendation.csv"]))
+    examples = load_examples(Prepared(*study.plan.data.offered))
+    labels = examples.labels[examples.split(study.plan.holdout)[1]]
+    correct = {
+        cell: np.stack([store.read_pickle(run.path)["test_correct"] for run in runs])
+        for cell, runs in study.plan.removal.items()
     }
-    lead = found["auto"] - found["random"]
-    noise = 2 * lead.std(ddof=1) / np.sqrt(len(lead))
-    cells = " | ".join(f"{values.mean():.2f}" for values in found.values())
-    print(
-        f"| {percent}%, equal {budget} | {cells} | {lead.mean():+.2f} ± {noise:.2f} |", flush=True
+    advice = csv.read(Path("results/tables/recommendation.csv")).iloc[0]
+    about = {"full": 100 * correct["none", 0].mean()}
+    about["advice"] = f"{advice['strategy']} {advice['percent']:g}" if advice["percent"] else "none"
+    for (strategy, percent), right in correct.items():
+        if strategy in strategies:
+            random = correct["random", percent]
+            loss = accuracy_loss(random, right)
+            by_class = class_accuracies(right.mean(axis=0) - random.mean(axis=0), labels)
+            figures = {"gain": -loss.mean, "at most": -loss.least, "balanced": np.nanmean(by_class)}
+            yield {"strategy": strategy, "percent": percent} | figures | about
+
+
+def tabulate(rows):
+    by_strategy = rows.groupby("strategy", sort=False).agg(
+        mean=("gain", "mean"),
+        median=("gain", "median"),
+        worst=("gain", "min"),
+        half_behind=("gain", lambda gains: (gains < -0.5).sum()),
+        one_behind_beyond_noise=("at most", lambda bounds: (bounds < -1).sum()),
+        balanced=("balanced", "mean"),
+        cells=("gain", "size"),
     )
-
-
-def with_wrong_labels(config):
-    study = Study(config)
-    make_here(study, [study.plan.data])
-    data = Prepared(*study.plan.data.outputs)
-    examples, x = load_examples(data), load_inputs(data)
-    (train, test), y = examples.split(None), examples.labels.copy()
-    flipped = flip_labels(y, train, len(examples.classes), Corruption(0, label_percent=20))
-    y[flipped["ids"]] = flipped["new"]
-    np.savez("flipped.npz", x_train=x[train], y_train=y[train], x_test=x[test], y_test=y[test])
-    study = Study({"dataset": "flipped.npz", "seeds": config["seeds"]})
-    everything = accuracies(study, study.plan.scoring).mean()
-    pruned = accuracies(study, study.plan.retrained(study.plan.pruned("auto", 20))).mean()
-    print(f"With 20% wrong labels: everything {everything:.2f}, auto at 20% {pruned:.2f}")
+    auto = rows.query("strategy == 'auto'")
+    cells = auto.pivot_table("gain", ["set", "full", "advice"], "percent")
+    cells = cells.join(rows.pivot_table("gain", "set", "strategy"))
+    print(by_strategy.round(2).to_string(), cells.round(2).to_string(), sep="\n\n")
 
 
 if __name__ == "__main__":
-    options = parser(__doc__)
-    options.add_argument("dataset", choices=DATASETS)
-    options.add_argument("--seeds", nargs="+", type=int, default=[11, 12, 13])
-    arguments = options.parse_args()
-    config = DATASETS[arguments.dataset] | {
-        "data_root": arguments.data_root,
-        "seeds": arguments.seeds,
-    }
-    study, is_large = Study(config), arguments.dataset == "cifar10"
-    strategies = STRATEGIES[:2] if is_large else STRATEGIES
-    print(f"Full data: {accuracies(study, study.plan.scoring).mean():.2f}")
-    print(f"| Removed | {' | '.join(strategies)} | auto − random |")
-    for percent in (80, 50) if is_large else (20, 50, 80, 90):
-        compare(config, strategies, percent, "epochs")
-    if not is_large:
-        compare(config, strategies, 80, "steps")
-        with_wrong_labels(config)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", nargs="+", type=Path)
+    parser.add_argument("--strategies", nargs="+", default=STRATEGIES)
+    parser.add_argument("--config", type=json.loads, default={}, help="settings, as JSON")
+    parser.add_argument("--keep", type=Path, default="pruning", help="a folder for the runs")
+    arguments, rows = parser.parse_args(), []
+    logging.disable(logging.WARNING)
+    for source in map(Path.resolve, arguments.sets):
+        (folder := arguments.keep / source.stem).mkdir(parents=True, exist_ok=True)
+        with contextlib.chdir(folder):
+            names = {"group": source.parent.name, "set": source.stem}
+            rows += [names | row for row in measure(source, arguments.strategies, arguments.config)]
+    for group, of_group in pd.DataFrame(rows).groupby("group"):
+        print(f"\n{group}")
+        tabulate(of_group)

@@ -53,6 +53,12 @@ def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path.copy())
 
 
+@pytest.fixture(autouse=True)
+def in_float32(monkeypatch):
+    """So that tolerances hold on every CPU. Tests of bfloat16 turn it on."""
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+
+
 @pytest.fixture(scope="session")
 def fashion():
     with np.load(SAMPLE) as arrays:
@@ -146,7 +152,8 @@ class Checkout:
         output = self.run(*(arguments or [FIGURE]), "--dry-run", **changes)
         new = {
             path
-            for path in re.findall(r"output: (results/runs/\S+)", output)
+            for line in re.findall(r"output: (.*)", output)
+            for path in re.findall(r"results/runs/\S+pkl", line)
             if not (self.folder / path).exists()
         }
         return sorted(title(Path(path)) for path in new)

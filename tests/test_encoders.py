@@ -12,14 +12,15 @@ import safetensors.torch
 import soundfile
 import torch
 import transformers
-from conftest import build, files, read, require, study_of
+from conftest import build, files, prepared, read, require, study_of
 from PIL import Image
 
 from forgetting.config import paths
 from forgetting.core import store
 from forgetting.core.errors import UserError
 from forgetting.data.dataset import load_inputs
-from forgetting.data.encoders import hub, speech, text
+from forgetting.data.encoders import encode, hub, pretrained, speech, text
+from forgetting.data.sources import images
 from forgetting.workflow.commands import make_here
 
 pytestmark = pytest.mark.xdist_group("encoders")
@@ -90,13 +91,13 @@ def test_recased_and_cut_texts_are_duplicates(texts):
 def test_encoding_resumes(texts, monkeypatch):
     study = study_of(dataset="t.csv", checkpoint_seconds=1e-9)
     plan, seen = study.plan, []
-    encode = text.TextEncoder.__call__
+    original = text.TextEncoder.__call__
 
     def interrupted(self, ids):
         seen.append(ids.tolist())
         if len(seen) == 4:  # after the check that it repeats, and one batch
             raise KeyboardInterrupt
-        return encode(self, ids)
+        return original(self, ids)
 
     monkeypatch.setattr(text.TextEncoder, "__call__", interrupted)
     with pytest.raises(KeyboardInterrupt):
@@ -293,3 +294,81 @@ def test_without_the_extra_the_error_gives_the_command(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(UserError, match=r"pip install .*\[encoders\]"):
         hub.choose(None, "text", False, {})
+
+
+def spy(monkeypatch, owner, name):
+    calls, original = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *given: calls.append(given) or original(*given))
+    return calls
+
+
+def from_nothing(dataset):
+    shutil.rmtree("results")
+    return vectors_of(dataset)
+
+
+def test_only_new_and_changed_texts_are_encoded(bert, monkeypatch):
+    def write(texts, labels):
+        sizes = np.random.default_rng(len(texts)).normal(size=len(texts))
+        pd.DataFrame({"text": texts, "size": sizes, "label": labels}).to_csv("t.csv", index=False)
+
+    long, calls = "a b " * 300, spy(monkeypatch, encode, "encode_examples")
+    write([*SENTENCES, long], [0, 1, 0, 1, 0])
+    vectors_of("t.csv")
+    write(["c c d", long, *SENTENCES[:3], "b b a", "c c d"], [1, 1, 0, 1, 0, 0, 1])
+    vectors_of("t.csv")
+    write(["c c d", long, *SENTENCES[:3], "b b a", "c c d"], [0, 1, 0, 1, 0, 0, 1])
+    vectors, about = vectors_of("t.csv")
+    assert [call[2].tolist() for call in calls] == [[0, 1, 2, 3, 4], [0, 5]]
+    np.testing.assert_allclose(vectors, from_nothing("t.csv")[0], atol=1e-5)
+    assert about["too_long"] == 1 and vectors.shape == (7, 17)
+
+
+def test_only_new_and_changed_photos_are_decoded_and_encoded(photos, monkeypatch):
+    vectors_of("d")
+    Image.new("RGB", (90, 80), (0, 200, 0)).save("d/0/2.jpg")
+    Path("d/1/1.jpg").rename("d/0/moved.jpg")
+    shutil.copy("d/1/3.jpg", "d/1/copy.jpg")
+    opened = spy(monkeypatch, images, "open_image")
+    vectors, _ = vectors_of("d")
+    assert {call[0].name for call in opened} == {"2.jpg"}
+    examples, inputs, _ = prepared("d")
+    inputs = np.array(inputs)
+    np.testing.assert_allclose(vectors, from_nothing("d")[0], atol=1e-5)
+    again, fresh, _ = prepared("d")
+    assert (inputs == fresh).all() and examples.groups.tolist() == again.groups.tolist()
+    assert len(set(examples.groups)) == 6
+
+
+def test_vectors_of_other_weights_or_of_a_damaged_state_are_not_taken(photos):
+    first, _ = vectors_of("d")
+    torch.manual_seed(1)
+    transformers.Dinov2Model(transformers.Dinov2Config(**TINY_STACK)).save_pretrained("model")
+    second, _ = vectors_of("d")
+    assert np.abs(second - first).max() > 0.1
+    for file in Path("results").glob("*/*/inputs.npy"):
+        file.write_bytes(file.read_bytes()[:200])
+    shutil.copy("d/1/5.jpg", "d/1/6.jpg")
+    np.testing.assert_allclose(vectors_of("d")[0][:6], second, atol=1e-5)
+
+
+@pytest.mark.parametrize("bearable", [0.1, 1e-6])
+def test_bfloat16_is_used_where_it_only_rounds(texts, monkeypatch, bearable):
+    def vectors():
+        shutil.rmtree("results", ignore_errors=True)
+        study = study_of(dataset="t.csv")
+        make_here(study, [study.plan.vectors])
+        return np.array(load_inputs(files(study.plan.vectors)))
+
+    pd.read_csv("t.csv")[:80:8].to_csv("t.csv", index=False)
+    exact = vectors()
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    monkeypatch.setattr(pretrained, "MAX_ROUNDING", bearable)
+    error = np.linalg.norm(vectors() - exact, axis=1) / np.linalg.norm(exact, axis=1)
+    assert error.max() < 0.03 and error.any() == (bearable == 0.1)
+
+
+def test_photos_in_bfloat16(photos, monkeypatch):
+    exact, _ = vectors_of("d")
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    assert 0 < np.abs(from_nothing("d")[0] - exact).max() < 0.05

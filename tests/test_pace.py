@@ -130,7 +130,7 @@ def test_estimates_match_the_epochs_that_were_measured_on_an_h200():
         run = study_of(**read_preset(preset)).plan.scoring[0]
         training = resources.gpu_seconds(run) - resources.GPU_START_UP_SECONDS
         assert training / run.spec.recipe.epochs == pytest.approx(epoch, rel=0.02)
-        assert resources.minutes(run, on_gpu=True) * 60 > 10 * training
+        assert resources.minutes([run], on_gpu=True) * 60 > 10 * training
 
 
 def test_resnet9_has_its_recipe():

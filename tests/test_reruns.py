@@ -6,7 +6,7 @@ import subprocess
 
 import pandas as pd
 import pytest
-from conftest import ALL_RUNS, FIGURE, TABLE, title
+from conftest import ALL_RUNS, FIGURE, TABLE, run, title
 
 from forgetting.core import store
 
@@ -100,8 +100,8 @@ def test_an_edited_or_added_score_or_strategy_trains_only_its_runs(project):
     project.edit("analysis/scores.py", "correct.mean(axis=0)", "correct.mean(0)")
     project.edit(
         "config/catalog.py",
-        '    "ccs": ("aum"',
-        '    "new": ("el2n", "band"),\n    "ccs": ("aum"',
+        '    "ccs": (',
+        '    "new": ("el2n", "band"),\n    "ccs": (',
     )
     assert project.would_train() == []
     project.edit("analysis/statistics.py", "right[:-1] > right[1:]", "right[1:] < right[:-1]")
@@ -207,3 +207,19 @@ def test_a_diverged_run_fails_and_says_so_on_the_terminal(project):
 def test_a_target_that_cannot_be_made_says_why(project):
     output = project.run("results/pruning.html", succeeds=False)
     assert output.splitlines()[-1].endswith("needs at least two `seeds`.")
+
+
+def test_short_retrainings_share_a_job_and_give_the_runs_that_their_own_jobs_would(project):
+    before = project.runs()
+    output = project.run(FIGURE, "results/subsets/el2n-35.csv", seeds=[1, 2])
+    assert (
+        len(re.findall(r"rule retrain:", output)) == 2 and before.items() < project.runs().items()
+    )
+    together = {path: store.read_pickle(path)["test_accuracy"] for path in project.runs()}
+    for path in project.results.glob("runs/*/retrained/*/seed2.pkl"):
+        path.unlink()
+    run(["sh", "-c", project.forgetting("steps", FIGURE)], project.folder)
+    for path, accuracies in together.items():
+        assert store.read_pickle(path)["test_accuracy"].tolist() == accuracies.tolist()
+    long = project.run(FIGURE, "--dry-run", seeds=[1, 2], removal={"training": {"epochs": 10**5}})
+    assert len(re.findall(r"rule retrain:", long)) == 6

@@ -13,7 +13,7 @@ from conftest import TINY, Checkout, build, finish, read, study_of, trainer_for
 from PIL import Image
 
 from forgetting import experiments
-from forgetting.analysis.recommendation import choosing_half
+from forgetting.analysis.recommendation import choosing_part
 from forgetting.config import paths
 from forgetting.config.presets import merge
 from forgetting.core import store
@@ -139,23 +139,24 @@ def test_the_metric_best_takes_each_runs_best_epoch():
     assert best != close([values[:, -1].mean() for values in by_epoch])
 
 
-def test_the_recommendation_reports_the_half_that_did_not_choose(study, fashion):
+def test_the_recommendation_reports_the_part_that_did_not_choose(study, fashion):
     labels = fashion["y_test"][:200]
-    other = ~choosing_half(labels, 0)
+    other = ~choosing_part(labels, 0)
     right = {
         name: 100 * np.mean([read(run)["test_correct"][other] for run in runs], axis=0)
         for (name, _), runs in study.plan.removal.items()
     }
     rows = table("recommendation")
-    assert rows["strategy"].tolist() == ["least_forgotten", "random"]
+    assert sorted(rows["strategy"]) == ["least_forgotten", "random"]
     assert rows["recommended"].tolist() == [True, False]
     for row in rows.itertuples():
         change = right[row.strategy] - right["none"]
         assert row.loss == close(-change.mean()) and row.loss_bound > row.loss + 3
-        assert row.worst_class_change == close(
-            min(change[labels[other] == c].mean() for c in range(10))
+        by_class = [change[labels[other] == c].mean() for c in range(10)]
+        assert (row.worst_class_change, -row.balanced_loss) == close(
+            (min(by_class), np.mean(by_class))
         )
-        # 100 examples cannot rule out a loss of one point.
+        # 133 examples cannot rule out a loss of one point.
         assert (row.percent, row.assessed_percent) == (0, 50) and row.verdict != "safe"
 
 

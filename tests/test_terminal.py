@@ -32,7 +32,7 @@ def test_one_bar_and_then_what_was_made():
     Path("tiny.yaml").write_text(yaml.safe_dump(TINY))
     command = [*RUN, FIGURE, "--cores", "1", "--configfile", "tiny.yaml"]
     shown = on_a_terminal(command)
-    assert re.search(r"[12]/3 runs, \d\d:\d\d left", shown)
+    assert re.search(r"[12]/3 training jobs, \d\d:\d\d left", shown)
     lines = [line.rpartition("\r")[2] for line in shown.split("\r\n")]
     assert len(lines) <= 8 and re.fullmatch(r"Made in \S+, with 3 runs:", lines[1])
     assert lines[2] == f"  {FIGURE}"
@@ -46,7 +46,7 @@ def test_notices_and_errors_stay_visible():
     )
     settings = ["--config", "dataset=t.csv", "seeds=[1]", "training={lr: 1e30}"]
     output = run([*RUN, "results/tables/examples.csv", "-c1", *settings], succeeds=False)
-    lines = [line for line in output.splitlines()[1:] if not re.match(r"\d/\d runs", line)]
+    lines = [line for line in output.splitlines()[1:] if not re.match(r"\d/\d training", line)]
     assert len(lines) == 4 and "the column 'label'" in lines[0] and "trained on: 'id'" in lines[1]
     assert lines[2].startswith("ERROR: Training diverged")
     assert Path(lines[3].partition("its log is ")[2]).exists()

@@ -14,7 +14,7 @@ import pytest
 from conftest import run, title
 
 from forgetting import load_run
-from forgetting.core import store
+from forgetting.core import csv, store
 
 pytestmark = pytest.mark.xdist_group("upgrade")
 
@@ -48,6 +48,13 @@ def assert_whole(before):
         np.testing.assert_equal({key: after[seconds][key] for key in content}, content)
 
 
+def without_new_scores(path):
+    if path.stem not in ("examples", "score_agreement"):
+        return path.read_bytes()
+    table, new = csv.read(path), ["probability_margin", "early_confidence"]
+    return csv.encode(table[~table.isin(new).any(axis=1)].drop(columns=new, errors="ignore"))
+
+
 def rebuild(*left_out):
     """Make the stored tables again. Returns the old and the new, and the kinds of run trained."""
     shown = [*Path("results").glob("*/*.csv"), *Path("results").glob("forgetting/*")]
@@ -57,7 +64,7 @@ def rebuild(*left_out):
     assert_whole(runs)
     files = Path("results").glob("runs/**/*.pkl")
     trained = {title(path) for path in files if store.read_pickle(path)["seconds"] not in runs}
-    return old, {path: path.read_bytes() for path in old}, trained
+    return old, {path: without_new_scores(path) for path in old}, trained
 
 
 @pytest.mark.parametrize("name", ["builtin", "recorded"])
@@ -68,10 +75,10 @@ def test_format_1_trains_nothing_and_gives_the_same_tables(name):
     assert "Deleted 0 run(s)" in forgetting("clean", "--delete")
 
 
-def test_a_new_audit_trains_only_its_folds_and_the_runs_of_auto():
+def test_a_new_audit_trains_only_its_folds_and_the_runs_that_the_advice_needs():
     os.chdir("folders")  # with a model and a score of the user's own
     old, new, trained = rebuild()
-    assert trained == {"folds 1", "auto-25 1", "auto-25 2"}
+    assert trained == {"folds 1", "auto-25 1", "auto-25 2", "random-25 1", "random-25 2"}
     for name in ("tables/examples.csv", "subsets/late_band-25.csv"):
         assert new[Path("results", name)] == old[Path("results", name)]
 

@@ -30,6 +30,7 @@ class Running(NamedTuple):
     rule: str
     output: Path
     log: Path
+    files: int
 
     def lines(self) -> list[str]:
         try:
@@ -52,28 +53,29 @@ def _trains(rule: str) -> bool:
 
 class Bar:
     def __init__(self, jobs_by_rule: dict[str, int]) -> None:
-        self.runs = sum(count for rule, count in jobs_by_rule.items() if _trains(rule))
+        self.trainings = sum(count for rule, count in jobs_by_rule.items() if _trains(rule))
         self.running: dict[int, Running] = {}
         self.made: list[Running] = []
         self.said: set[str] = set()
         self.started, self.training_since = time.monotonic(), 0.0
         self.closed, self.on_terminal = threading.Event(), sys.stderr.isatty()
+        self.unit = "training jobs" if self.trainings else "steps"
         self.meter = tqdm(
-            total=self.runs or jobs_by_rule["total"],
-            unit="runs" if self.runs else "steps",
+            total=self.trainings or jobs_by_rule["total"],
+            unit=self.unit,
             bar_format="{bar:20} {n}/{total} {unit}{desc}",
             leave=False,
             dynamic_ncols=True,
             disable=not self.on_terminal,
         )
-        self.done = 0
+        self.done = self.runs = 0
         threading.Thread(target=self._keep_drawing, daemon=True).start()
 
     def _details(self) -> str:
         details = ""
-        if self.runs and 0 < self.done < self.runs:
+        if self.trainings and 0 < self.done < self.trainings:
             pace = (time.monotonic() - self.training_since) / self.done
-            details += f", {tqdm.format_interval(pace * (self.runs - self.done))} left"
+            details += f", {tqdm.format_interval(pace * (self.trainings - self.done))} left"
         for job in list(self.running.values())[:1]:
             details += f" · {job.state()}"
         return details
@@ -84,8 +86,9 @@ class Bar:
                 self.meter.n = self.done
                 self.meter.set_description_str(self._details())
             else:
-                unit = "runs" if self.runs else "steps"
-                print(f"{self.done}/{self.meter.total} {unit}{self._details()}", file=sys.stderr)
+                print(
+                    f"{self.done}/{self.meter.total} {self.unit}{self._details()}", file=sys.stderr
+                )
 
     def say(self, text: str) -> None:
         if text and text not in self.said:
@@ -95,15 +98,16 @@ class Bar:
     def start(self, number: int, rule: str, outputs: list[str], logs: list[str]) -> None:
         if outputs and logs:
             output = Path(outputs[0].removesuffix(" (update)"))
-            self.running[number] = Running(rule, output, Path(logs[0]))
+            self.running[number] = Running(rule, output, Path(logs[0]), len(outputs))
         if _trains(rule) and not self.training_since:
             self.training_since = time.monotonic()
 
     def finish(self, number: int) -> None:
         job = self.running.pop(number, None)
-        self.done += not self.runs or bool(job and _trains(job.rule))
+        self.done += not self.trainings or bool(job and _trains(job.rule))
         if job:
             self.say(job.notices())
+            self.runs += job.files * _trains(job.rule)
             if job.rule in PUBLISHING:
                 self.made.append(job)
 
@@ -126,7 +130,7 @@ class Bar:
             folders[job.output.parent].append(job.output)
         if folders:
             took = tqdm.format_interval(time.monotonic() - self.started)
-            runs = f", with {self.done} run{'s' * (self.done != 1)}" if self.runs else ""
+            runs = f", with {self.runs} run{'s' * (self.runs != 1)}" if self.trainings else ""
             print(f"Made in {took}{runs}:", file=sys.stderr)
         for folder, files in folders.items():
             listed = files if len(files) <= MAX_LISTED else [f"{folder}/ ({len(files)} files)"]

@@ -4,10 +4,11 @@ rule select_examples:
         scores=wiring.input("scores"),  # from aggregate_forgetting
         audit=wiring.input("audit"),  # from judge_labels, for the strategy `auto`
         data=ancient(wiring.input("data")),  # from prepare
+        vectors=ancient(wiring.input("vectors")),  # from encode, for `auto`
     output:
-        "results/selections/{subset}-{key}/seed{seed}.pkl",
+        wiring.per_seed("results/selections/{subset}-{key}/seed{seed}.pkl"),
     log:
-        "results/logs/select_examples/{subset}-{key}/seed{seed}.log",
+        wiring.log("results/logs/select_examples/{subset}-{key}/seed{seed}.log"),
     localrule: True
     conda:
         ENVIRONMENT
@@ -16,19 +17,23 @@ rule select_examples:
         spec=wiring.spec,
     shell:
         "{params.job} select {params.spec:q} --scores {input.scores} --audit {input.audit} "
-        "--data {input.data} --output {output} --log {log}"
+        "--data {input.data} --vectors {input.vectors} --output {output} --log {log}"
 
 
 rule retrain:
-    """Train from scratch on a subset, and measure the test accuracy."""
+    """Train from scratch on a subset, and measure the test accuracy. Short runs share a job."""
     input:
         data=ancient(wiring.input("data")),  # from prepare
         vectors=ancient(wiring.input("vectors")),  # from encode, if there is an encoder
         subset=wiring.input("subset"),  # from select_examples
     output:
-        update("results/runs/{dataset}/retrained/{model}-{subset}-{key}/seed{seed}.pkl"),
+        update(
+            wiring.per_seed(
+                "results/runs/{dataset}/retrained/{model}-{subset}-{key}/seed{seed}.pkl"
+            )
+        ),
     log:
-        "results/logs/retrain/{dataset}/{model}-{subset}-{key}/seed{seed}.log",
+        wiring.log("results/logs/retrain/{dataset}/{model}-{subset}-{key}/seed{seed}.log"),
     conda:
         ENVIRONMENT
     threads: wiring.threads

@@ -1,95 +1,97 @@
-"""How much can be removed, by a one-sided bound over seeds and test examples.
+"""How much can be removed: chosen on one part of the test examples, and confirmed on the other."""
 
-`full` and each array of `pruned` say, as (seeds, test examples), which were classified right.
-Losses are in points of accuracy.
-"""
-
+import itertools
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
+from forgetting.analysis.accuracy import Loss, accuracy_loss, balanced_loss, class_accuracies
 from forgetting.core.randomness import stream
 
-CONFIDENCE = 0.95
+Runs = np.ndarray  # (seeds, test examples): which were classified right
 
 
 @dataclass
-class Recommendation:
-    percent: float  # the most that can be removed; 0 if nothing is shown to be safe
+class Advice:
+    strategy: str
+    percent: float  # the most that was confirmed; 0 if nothing was
     verdict: str
+    chosen_percent: float
     assessed_percent: float  # what the rest describes: `percent`, or else the least that was tried
-    choosing_bound: float  # on the half that chose
-    loss: float  # this and the rest are from the other half
+    choosing_bound: float
+    loss: float  # this and the rest are from the confirming part
     loss_bound: float
+    balanced_loss: float
+    balanced_loss_bound: float
     worst_class: int
     worst_class_change: float
 
 
-def class_accuracies(correct: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """In percent; NaN for a class with no examples."""
+def choosing_part(labels: np.ndarray, seed: int) -> np.ndarray:
+    """A third of each class. Confirming takes more examples than choosing does."""
+    order = np.lexsort((stream(seed, "parts").random(len(labels)), labels))
+    return np.argsort(order) % 3 == 1
+
+
+def _last_passing(percents: Iterable[float], passes: Callable[[float], bool]) -> float:
+    """From the smallest up, until one fails. That keeps the risk at that of a single test."""
+    return max(itertools.takewhile(passes, sorted(percents)), default=0.0)
+
+
+def beats_guessing(full: Runs, labels: np.ndarray) -> bool:
+    """By over two standard errors of balanced accuracy, in which every blind guess gets alike."""
     sizes = np.bincount(labels)
-    return 100 * np.bincount(labels, correct) / np.where(sizes, sizes, np.nan)
+    sizes, recalls = sizes[sizes > 0], class_accuracies(full.mean(axis=0), labels)[sizes > 0]
+    chance = 1 / len(sizes)
+    error = chance * np.sqrt(chance * (1 - chance) * (1 / sizes).sum())
+    return bool(recalls.mean() / 100 > chance + 2 * error)
 
 
-def choosing_half(labels: np.ndarray, seed: int) -> np.ndarray:
-    """Half of each class."""
-    order = np.lexsort((stream(seed, "halves").random(len(labels)), labels))
-    return np.argsort(order) % 2 == 0
+@dataclass
+class Trials:
+    """The runs on all data and, by strategy and percentage, on subsets."""
+
+    full: Runs
+    pruned: dict[str, dict[float, Runs]]
+    labels: np.ndarray
+    classes: np.ndarray  # all that there are, in training too
+
+    def losses(self, strategy: str, percent: float, part: np.ndarray) -> tuple[Loss, Loss]:
+        """In accuracy and in balanced accuracy."""
+        full, pruned = self.full[:, part], self.pruned[strategy][percent][:, part]
+        balanced = balanced_loss(full, pruned, self.labels[part], self.classes, len(self.pruned))
+        return accuracy_loss(full, pruned, len(self.pruned)), balanced
+
+    def choose(self, strategy: str, part: np.ndarray, tolerance: float) -> tuple[float, float]:
+        """The most that seems safe, and the loss there."""
+
+        def loss(percent: float) -> float:
+            return max(found.mean for found in self.losses(strategy, percent, part))
+
+        chosen = _last_passing(self.pruned[strategy], lambda percent: loss(percent) <= tolerance)
+        return chosen, loss(chosen or min(self.pruned[strategy]))
+
+    def confirm(self, strategy: str, chosen: float, part: np.ndarray, tolerance: float) -> Advice:
+        def is_safe(percent: float) -> bool:
+            bounds = (found.bound for found in self.losses(strategy, percent, part))
+            return percent <= chosen and max(bounds) <= tolerance
+
+        safe = _last_passing(self.pruned[strategy], is_safe)
+        assessed = safe or min(self.pruned[strategy])
+        plain, balanced = self.losses(strategy, assessed, part)
+        is_loss_clear = max(plain.least, balanced.least) > tolerance and plain.bound < 100
+        verdict = "safe" if safe else "loses too much" if is_loss_clear else "too little evidence"
+        change = self.pruned[strategy][assessed].mean(axis=0) - self.full.mean(axis=0)
+        changes = class_accuracies(change[part], self.labels[part])
+        worst = int(np.nanargmin(changes))
+        choosing_bound = self.losses(strategy, assessed, ~part)[0].bound
+        figures = choosing_bound, *plain, *balanced, worst, changes[worst]
+        return Advice(strategy, safe, verdict, chosen, assessed, *figures)
 
 
-def loss_bound(full: np.ndarray, pruned: np.ndarray) -> tuple[float, float]:
-    """The mean loss and its upper bound, with seeds and examples as crossed random effects."""
-    from scipy.special import stdtrit  # slow to import, and only this table needs it
-
-    arms = 100.0 * np.stack([full, pruned])
-    _, seeds, examples = arms.shape
-    by_seed, by_example = arms.mean(axis=2, keepdims=True), arms.mean(axis=1, keepdims=True)
-    losses = (by_example[0] - by_example[1]).ravel()
-    if examples < 2:
-        return float(losses.mean()), 100.0
-    # What single predictions vary by, whatever the seed and the example. Both margins hold it.
-    residual = arms - by_seed - by_example + by_seed.mean(axis=1, keepdims=True)
-    noise = (residual**2).sum() / ((seeds - 1) * (examples - 1) * seeds * examples)
-    t_examples = stdtrit(examples - 1, CONFIDENCE)
-
-    # Welch's t over seeds. A few seeds can agree by luck, but the noise is there all the same.
-    spreads = by_seed.var(axis=1, ddof=1) / seeds + 1e-12
-    t_seeds = stdtrit((seeds - 1) * spreads.sum() ** 2 / (spreads**2).sum(), CONFIDENCE)
-    of_seeds = max(spreads.sum() * t_seeds**2, noise * t_examples**2)
-    of_examples = max(0, losses.var(ddof=1) / examples - noise) * t_examples**2
-    unseen = (300 / examples) ** 2  # n examples that all agree still leave room for a share of 3/n
-    return float(losses.mean()), float(losses.mean() + np.sqrt(of_seeds + of_examples + unseen))
-
-
-def recommend(
-    full: np.ndarray,
-    pruned: dict[float, np.ndarray],
-    labels: np.ndarray,
-    choosing: np.ndarray,
-    tolerance: float,
-) -> Recommendation:
-    """Go up through the percentages and stop at the first that fails.
-
-    Testing in a fixed order keeps the chance of passing an unsafe one at that of a single test.
-    """
-    bounds = {p: loss_bound(full[:, choosing], pruned[p][:, choosing]) for p in sorted(pruned)}
-    safe = 0.0
-    for percent, (_, bound) in bounds.items():
-        if bound > tolerance:
-            break
-        safe = percent
-    assessed, other = safe or min(pruned), ~choosing if (~choosing).any() else choosing
-    before, after = full[:, other], pruned[assessed][:, other]
-    changes = class_accuracies(after.mean(axis=0) - before.mean(axis=0), labels[other])
-    loss, bound = bounds[assessed]
-    verdict = (
-        "safe"
-        if safe
-        else "loses too much"
-        if loss - (bound - loss) > tolerance
-        else "too little evidence"
-    )
-    worst = int(np.nanargmin(changes))
-    return Recommendation(
-        safe, verdict, assessed, bound, *loss_bound(before, after), worst, changes[worst]
-    )
+def recommend(trials: Trials, choosing: np.ndarray, tolerance: float) -> list[Advice]:
+    """For each strategy, in the order of the choosing part's preference. The first is advised."""
+    choices = {name: trials.choose(name, choosing, tolerance) for name in trials.pruned}
+    order = sorted(choices, key=lambda name: (-choices[name][0], choices[name][1]))
+    return [trials.confirm(name, choices[name][0], ~choosing, tolerance) for name in order]

@@ -11,6 +11,11 @@ def confidence(loss: np.ndarray) -> np.ndarray:
     return np.exp(-loss).mean(axis=0, dtype=float)
 
 
+def early_confidence(loss: np.ndarray) -> np.ndarray:
+    """The same over the first ten presentations, before a long run has memorised. High is easy."""
+    return confidence(loss[:10])
+
+
 def variability(loss: np.ndarray) -> np.ndarray:
     """The standard deviation of p (Swayamdipta et al. 2020). High is ambiguous."""
     return np.expm1(-loss).std(axis=0, dtype=float)
@@ -24,6 +29,11 @@ def correctness(correct: np.ndarray) -> np.ndarray:
 def aum(margin: np.ndarray) -> np.ndarray:
     """The area under the margin (Pleiss et al. 2020). High is easy; low is suspect."""
     return margin.mean(axis=0, dtype=float)
+
+
+def probability_margin(loss: np.ndarray, margin: np.ndarray) -> np.ndarray:
+    """Mean p less that of the strongest rival (Zheng et al. 2023). High is easy."""
+    return (np.exp(-loss) - np.exp(-loss - margin)).mean(axis=0, dtype=float)
 
 
 def el2n(error_norm: np.ndarray) -> np.ndarray:

@@ -7,12 +7,9 @@ shuffled and sorts are stable, so ties fall at random.
 import numpy as np
 from numpy.random import Generator
 
-# The constants of `auto`, chosen on 10,000 images each of Fashion-MNIST and MNIST.
-BEARABLE_ERROR, BEARABLE_ERROR_PER_SHARE = 0.03, 0.7
-EASY_SLACK = 0.3
-WIDENING = 4
-MAX_START = 0.3
-CLASS_FLOOR = 20  # examples, or the class's proportional share if that is less; from Banking77
+from forgetting.analysis.coverage import cover
+
+CLASS_FLOOR = 0.5  # of its proportional share, which `auto` leaves even the easiest class
 
 
 def _easy_to_hard(hardness: np.ndarray) -> np.ndarray:
@@ -74,46 +71,25 @@ def auto(
     hardness: np.ndarray,
     keep: int,
     rng: Generator,
-    correctness: np.ndarray,
+    early_confidence: np.ndarray,
     suspicion: np.ndarray,
     flagged: np.ndarray,
     labels: np.ndarray,
+    points: np.ndarray,
 ) -> np.ndarray:
-    """Shed likely wrong labels, then draw from the hardest band that so few examples can bear.
+    """Shed likely wrong labels, then cover the rest, more densely where the network is unsure.
 
-    The fewer are kept, the lower the training error that they may have on average. The band slides
-    from the hard end towards the middle, widening as it goes, until it meets that limit.
+    `hardness` is the confidence, negated.
     """
-    trusted = np.lexsort((suspicion, flagged))[: max(keep, int(np.sum(~flagged)))]
-    hard_to_easy = trusted[_easy_to_hard(-hardness[trusted])]
-    spare = len(trusted) - keep
-    starts = np.arange(spare + 1)
-    widths = keep + EASY_SLACK * min(keep, spare) + WIDENING * starts
-    ends = np.minimum(len(trusted), starts + widths.astype(int))
-    errors = np.concatenate([[0], np.cumsum(1 - correctness[hard_to_easy])])
-    limit = BEARABLE_ERROR + BEARABLE_ERROR_PER_SHARE * keep / len(hardness)
-    mean_error = (errors[ends] - errors[starts]) / (ends - starts)
-    # On data that is hard throughout, no band meets the limit; stop before only the easiest remain.
-    start = np.argmax((mean_error <= limit) | (starts >= MAX_START * spare))
-    drawn = rng.choice(hard_to_easy[start : ends[start]], keep, replace=False)
-    return _top_up_classes(drawn, hard_to_easy[start:], labels, rng)
-
-
-def _top_up_classes(
-    drawn: np.ndarray, eligible: np.ndarray, labels: np.ndarray, rng: Generator
-) -> np.ndarray:
-    """A class of easy examples still needs some. They replace those of classes with more."""
-    classes = np.unique(labels, return_inverse=True)[1]
-    sizes = np.bincount(classes)
-    floors = np.minimum(CLASS_FLOOR, sizes * len(drawn) // len(labels))
-    if (np.bincount(classes[drawn], minlength=len(sizes)) >= floors).all():
-        return drawn
-    # In order of preference: the drawn, the others of the band or easier, and last the hardest.
-    others = rng.permutation(np.setdiff1d(eligible, drawn))
-    order = np.concatenate([drawn, others, np.setdiff1d(np.arange(len(labels)), eligible)])
-    place_in_class = (
-        np.argsort(np.argsort(classes[order], kind="stable"))
-        - (np.cumsum(sizes) - sizes)[classes[order]]
-    )
-    is_spare = place_in_class >= floors[classes[order]]
-    return order[np.argsort(is_spare, kind="stable")[: len(drawn)]]
+    trusted = np.sort(np.lexsort((suspicion, flagged))[: max(keep, int(np.sum(~flagged)))])
+    classes = np.unique(labels[trusted], return_inverse=True)[1]
+    share = keep / len(hardness)
+    # A network that gets few examples is more like the scoring one was early on.
+    p = (share * -hardness + (1 - share) * early_confidence)[trusted].clip(1e-4, 1 - 1e-4)
+    # p(1 − p) is the same on both sides of a boundary, so shares by it do not move the boundary.
+    doubt = p * (1 - p)
+    due = np.maximum(np.bincount(classes, doubt), CLASS_FLOOR * doubt.mean() * np.bincount(classes))
+    # Within a class, the fewer are kept, the less they can make up for hard ones.
+    weights = p ** (1 / np.sqrt(share)) * (1 - p) + 1e-100
+    weights *= (due / np.bincount(classes, weights))[classes]
+    return trusted[cover(points[trusted], classes, weights, keep)]

@@ -24,6 +24,8 @@ COLUMNS: dict[str, Callable[..., np.ndarray]] = {
     "el2n": scores.el2n,
     "dyn_unc": scores.dyn_unc,
     "dual": scores.dual,
+    "probability_margin": scores.probability_margin,
+    "early_confidence": scores.early_confidence,
 }
 AUDIT_COLUMNS: dict[str, Callable[..., np.ndarray]] = {
     "focused_margin": dynamics.focused_margin,
@@ -41,13 +43,15 @@ HARDNESS = {
     "el2n": 1,
     "dyn_unc": 1,
     "dual": 1,
+    "probability_margin": -1,
+    "early_confidence": -1,
 }
 
 
 @dataclass(frozen=True)
 class Selector:
     function: Callable[..., np.ndarray]
-    needs: tuple[str, ...] = ()  # further columns, VERDICTS or "labels", passed by name
+    needs: tuple[str, ...] = ()  # further columns, VERDICTS, "labels" or "points", passed by name
 
 
 SELECTORS = {
@@ -56,15 +60,15 @@ SELECTORS = {
     "band": Selector(selection.band),
     "ccs": Selector(selection.ccs),
     "sampling": Selector(selection.beta_sampling, ("confidence",)),
-    "auto": Selector(selection.auto, ("correctness", "suspicion", "flagged", "labels")),
+    "auto": Selector(selection.auto, ("early_confidence", *VERDICTS, "labels", "points")),
 }
 NAMED = {
     "random": (None, "easiest"),  # with no score, every example ties
     "least_forgotten": ("forgetting_count", "easiest"),
     "most_forgotten": ("forgetting_count", "hardest"),
-    "ccs": ("aum", "ccs"),
+    "ccs": ("probability_margin", "ccs"),
     "dual": ("dual", "sampling"),
-    "auto": ("aum", "auto"),
+    "auto": ("confidence", "auto"),
 }
 
 
@@ -78,7 +82,11 @@ class Strategy:
     @property
     def columns(self) -> tuple[str, ...]:
         names = dict.fromkeys((self.score, *SELECTORS[self.selector].needs))
-        return tuple(name for name in names if name and name not in (*VERDICTS, "labels"))
+        return tuple(name for name in names if name and name not in (*VERDICTS, "labels", "points"))
+
+    @property
+    def needs_points(self) -> bool:
+        return "points" in SELECTORS[self.selector].needs
 
     @property
     def needs_audit(self) -> bool:

@@ -13,6 +13,7 @@ TEXT_COLUMNS = (
     "dataset",
     "text",
     "worst_class",
+    "smallest_class",
 )
 # A spreadsheet would run these as formulas, so they get an apostrophe. So does an apostrophe,
 # which makes it safe to take one off. A negative number is harmless, and stays as it is.

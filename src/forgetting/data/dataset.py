@@ -43,6 +43,9 @@ class Examples:
     has_texts: bool = False
     given: np.ndarray | None = None  # the labels before any corrections
     reviewed: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # ids
+    # Of each image's or clip's file, and of what it decodes to. Unchanged ones are decoded once.
+    fingerprints: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+    contents: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
 
     @property
     def given_labels(self) -> np.ndarray:

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from forgetting.analysis.recommendation import loss_bound
+from forgetting.analysis.accuracy import accuracy_loss
 from forgetting.config.specs import Holdout
 from forgetting.core import store
 from forgetting.core.errors import NotApplicable
@@ -33,13 +33,13 @@ def table(runs: list[list[Path]], data: list[Prepared], holdout: Holdout | None)
         ids = examples.split(holdout)[1]
         is_same = given.labels[ids] == corrected.labels[ids]
         arms.append(np.stack([store.read_pickle(run)["test_correct"][is_same] for run in seeds]))
-    loss, bound = loss_bound(*arms)
+    loss = accuracy_loss(arms[0], arms[1])
     row = {
         "test_examples": arms[0].shape[1],
         "before": 100 * arms[0].mean(),
         "after": 100 * arms[1].mean(),
-        "gain": -loss,
-        "gain_low": -bound,
-        "gain_high": bound - 2 * loss,
+        "gain": -loss.mean,
+        "gain_low": -loss.bound,
+        "gain_high": -loss.least,
     }
     return pd.DataFrame([row])

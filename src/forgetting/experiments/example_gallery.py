@@ -12,7 +12,7 @@ from forgetting.data.sources.images import viewable
 from forgetting.experiments.parts.subtitles import describe
 from forgetting.experiments.plan import Needs, Plan
 from forgetting.steps.aggregate import load_scores
-from forgetting.steps.list_subset import identities
+from forgetting.steps.identities import identities
 
 MAX_CLASSES = 20
 

@@ -7,7 +7,7 @@ import pandas as pd
 from forgetting.data.dataset import Prepared
 from forgetting.experiments.plan import Needs, Plan
 from forgetting.steps.aggregate import SUMMED, load_scores
-from forgetting.steps.list_subset import identities
+from forgetting.steps.identities import identities
 
 
 def needs(plan: Plan) -> Needs:

@@ -8,7 +8,7 @@ import pandas as pd
 from forgetting.core import store
 from forgetting.data.dataset import Prepared, load_examples
 from forgetting.experiments.plan import Jobs, Needs, Plan
-from forgetting.steps.list_subset import identities
+from forgetting.steps.identities import identities
 
 
 def runs(plan: Plan) -> Jobs:

@@ -8,7 +8,7 @@ from forgetting.data.dataset import BETWEEN_TEXTS, Examples, Prepared, load_exam
 from forgetting.experiments.plan import Needs, Plan
 from forgetting.steps.aggregate import load_scores
 from forgetting.steps.audits import Findings, load_audit
-from forgetting.steps.list_subset import identities
+from forgetting.steps.identities import identities
 
 
 def needs(plan: Plan) -> Needs:

@@ -222,19 +222,22 @@ class Plan:
         )
 
     @cached_property
-    def neighbours(self) -> Job | None:
-        """With recorded runs nothing is encoded, so texts and sound go without."""
+    def _points(self) -> dict[str, Jobs]:
+        """With recorded runs nothing is encoded, so texts and sound have none."""
         if not self.data_if_any or (self.settings.runs and self.survey.kind in ("text", "audio")):
+            return {}
+        return {"data": (self.data,), "vectors": () if self.settings.runs else _one(self.vectors)}
+
+    @cached_property
+    def neighbours(self) -> Job | None:
+        if not self._points:
             return None
         return Job(
             step="neighbours",
             spec={"kind": self.survey.kind},
             place=RESULTS / "neighbours" / self.folder,
             files=("neighbours.pkl",),
-            inputs={
-                "data": (self.data,),
-                "vectors": () if self.settings.runs else _one(self.vectors),
-            },
+            inputs=self._points,
             methods=digests("neighbours"),
         )
 
@@ -259,7 +262,9 @@ class Plan:
                     "scores": _one(scores),
                     "audit": (self.audit,) if strategy and strategy.needs_audit else (),
                     "data": () if scores else (self.data,),
-                },
+                    "vectors": (),
+                }
+                | (self._points if strategy and strategy.needs_points else {}),
                 methods=digests("select", f"draw.{draw}", *selector),
             )
             for seed in self.seeds
@@ -291,11 +296,20 @@ class Plan:
             return self.runs("scoring", recipe=recipe, record=True, holdout=self.holdout)
         return self.runs("retrained", "none", recipe, holdout=self.holdout)
 
-    @cached_property
-    def removal(self) -> dict[tuple[str, float], Jobs]:
-        """The removal curve's runs, by strategy and percentage."""
+    def _removal(self, strategies: Iterable[str]) -> dict[tuple[str, float], Jobs]:
         runs = {("none", 0.0): self.baseline(self.retraining_recipe, self.recipe)}
-        for name in self.settings.removal.strategies:
+        for name in strategies:
             for percent in sorted(filter(None, self.settings.removal.percentages)):
                 runs[name, percent] = self.retrained(self.pruned(name, percent))
         return runs
+
+    @cached_property
+    def removal(self) -> dict[tuple[str, float], Jobs]:
+        """The removal curve's runs, by strategy and percentage."""
+        return self._removal(self.settings.removal.strategies)
+
+    @cached_property
+    def candidates(self) -> dict[tuple[str, float], Jobs]:
+        """The same for the recommendation, where any strategy has to beat random."""
+        has_random = "random" in self.settings.removal.strategies
+        return self.removal if has_random else self.removal | self._removal(["random"])

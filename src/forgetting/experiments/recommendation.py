@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from forgetting.analysis import recommendation as advice
+from forgetting.analysis.recommendation import Trials, beats_guessing, choosing_part, recommend
 from forgetting.config import paths
 from forgetting.core.errors import NotApplicable
 from forgetting.data.dataset import load_examples
@@ -15,9 +15,11 @@ from forgetting.steps.audits import load_audit
 
 
 def needs(plan: Plan) -> Needs:
-    runs, settings = curve(plan, plan.removal), plan.settings
+    runs, settings = curve(plan, plan.candidates), plan.settings
     if len(plan.seeds) < 2:
         raise NotApplicable("a bound over seeds needs at least two `seeds`")
+    if not any(settings.removal.percentages):
+        raise NotApplicable("it needs `removal.percentages` above 0")
     tolerance, seed = settings.removal.tolerance, settings.data_seed
     return {"runs": runs, "audit": plan.audit, "tolerance": tolerance, "seed": seed}
 
@@ -29,18 +31,26 @@ def table(runs: Curve, audit: Path, tolerance: float, seed: int) -> pd.DataFrame
         seeds = correct.setdefault(trial.strategy, {}).setdefault(trial.percent, [])
         seeds.append(trial.read()["test_correct"])
     full = np.stack(correct.pop("none")[0.0])
-    labels, classes = runs.test_labels(), load_examples(runs.data).classes
-    choosing = advice.choosing_half(labels, seed)
-    # One strategy is picked beforehand. Picking the best-looking one would break the bound.
-    preferred = "auto" if "auto" in correct else next(iter(correct))
+    pruned = {name: {p: np.stack(s) for p, s in by.items()} for name, by in correct.items()}
+    labels, examples = runs.test_labels(), load_examples(runs.data)
+    classes = np.unique(examples.labels[examples.labels >= 0])
+    choosing = choosing_part(labels, seed)
+    advice = recommend(Trials(full, pruned, labels, classes), choosing, tolerance)
+    sizes = np.bincount(labels[~choosing], minlength=len(examples.classes))[classes]
     learned, rows = load_audit(audit).learned, []
-    for strategy, by_percent in correct.items():
-        pruned = {percent: np.stack(seeds) for percent, seeds in by_percent.items()}
-        found = advice.recommend(full, pruned, labels, choosing, tolerance)
-        if not learned:  # removing examples then costs nothing, as there is nothing to lose
+    for found in advice:
+        # Removing examples costs nothing where there is nothing to lose.
+        if not learned or (found.percent and not beats_guessing(full, labels)):
             found.percent, found.verdict = 0.0, "nothing learned"
-        row = {"strategy": strategy, "recommended": strategy == preferred, "tolerance": tolerance}
-        row |= vars(found) | {"worst_class": classes[found.worst_class]}
-        row["subset"] = str(paths.subset(strategy, found.percent)) if found.percent else ""
-        rows.append(row)
-    return pd.DataFrame(rows).sort_values("recommended", ascending=False, kind="stable")
+        rows.append(
+            {"strategy": found.strategy, "recommended": found is advice[0], "tolerance": tolerance}
+            | vars(found)
+            | {
+                "worst_class": examples.classes[found.worst_class],
+                "subset": str(paths.subset(found.strategy, found.percent)) if found.percent else "",
+                "confirming_examples": sizes.sum(),
+                "smallest_class": examples.classes[classes[sizes.argmin()]],
+                "smallest_class_examples": sizes.min(),
+            }
+        )
+    return pd.DataFrame(rows)

@@ -17,7 +17,7 @@ from forgetting.data.sources import folders, survey
 from forgetting.data.sources.builtin import BUILTIN
 from forgetting.data.sources.table import files as tables
 from forgetting.steps.aggregate import load_scores
-from forgetting.steps.list_subset import identities
+from forgetting.steps.identities import identities
 from forgetting.steps.select import load_subset
 
 

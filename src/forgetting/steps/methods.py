@@ -17,7 +17,7 @@ CODE = {
     "read.embedded": "forgetting.data.sources.own:files_of",
     "read.nested": "forgetting.data.sources.folders:list_folders",
     "read.deep": "forgetting.data.sources.images:open_image",
-    "encode": "forgetting.data.encoders.encode:encode",
+    "encode": "forgetting.steps.encode:encode",
     "train": "forgetting.training.setup:set_up",
     "driver.plain": "forgetting.training.loop:Trainer",
     "driver.chance": "forgetting.training.drivers:ChanceTrainer",

@@ -8,56 +8,16 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from forgetting.analysis import neighbours
-from forgetting.analysis.scaling import Scaled, fit_scaling
 from forgetting.config.specs import Machine
 from forgetting.core import store
-from forgetting.core.randomness import stream
-from forgetting.data.dataset import Examples, Prepared, chunks, load_examples, load_inputs
+from forgetting.data.dataset import Examples, Prepared, load_examples, load_inputs
+from forgetting.data.points import as_points, unit
 from forgetting.data.sources.labels import folded
 
-THUMBNAIL = 16
-MAX_VALUES = 400_000_000  # examples × width; beyond it, points are projected to fewer dimensions
+MAX_VALUES = 400_000_000
 EMBEDDING = 32  # the width from which an array with no named columns is taken for an embedding
 TEXTS_COMPARED = 2  # of each text's neighbours
 SHARED_LETTERS = 0.88
-
-
-def _unit(rows: np.ndarray) -> np.ndarray:
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-12)
-
-
-def _thumbnails(images: np.ndarray) -> np.ndarray:
-    """Resizing and compression change these little."""
-    for axis in (1, 2):
-        side = images.shape[axis]
-        edges = np.unique(np.arange(THUMBNAIL) * side // THUMBNAIL)
-        images = np.add.reduceat(images, edges, axis, np.float32)
-        images /= np.diff(edges, append=side).reshape(-1, *[1] * (3 - axis))
-    return images.reshape(len(images), -1)
-
-
-def _points(inputs: np.ndarray, ids: np.ndarray, is_embedding: bool) -> np.ndarray:
-    """A row per id, where distance means difference."""
-    scaled = (
-        None if is_embedding or inputs.ndim > 2 else Scaled(inputs, ids, fit_scaling(inputs, ids))
-    )
-
-    def block(rows: np.ndarray) -> np.ndarray:
-        if scaled:
-            return scaled[rows]
-        return _unit(inputs[ids[rows]]) if is_embedding else _thumbnails(inputs[ids[rows]])
-
-    full = block(np.arange(1)).shape[1]
-    width = min(full, MAX_VALUES // len(ids))
-    projection = (
-        stream(0, "projection").standard_normal((full, width), np.float32) if width < full else None
-    )
-    points = np.empty((len(ids), width), np.float32)
-    for rows in chunks(len(ids), inputs[0].size):
-        values = block(np.arange(*rows.indices(len(ids))))
-        points[rows] = values if projection is None else values @ projection
-    points -= points.mean(axis=0)  # which keeps the rounding of small distances small
-    return points
 
 
 def _plain_text(text: str) -> str:
@@ -79,11 +39,11 @@ class _Search:
 
     @classmethod
     def of(cls, inputs: np.ndarray, ids: np.ndarray, is_embedding: bool) -> "_Search":
-        points = _points(inputs, ids, is_embedding)
+        points = as_points(inputs, ids, is_embedding, MAX_VALUES)
         return cls(points, neighbours.nearest(points))
 
     def cosines(self, pairs: np.ndarray) -> np.ndarray:
-        return (_unit(self.points[pairs[0]]) * _unit(self.points[pairs[1]])).sum(axis=1)
+        return (unit(self.points[pairs[0]]) * unit(self.points[pairs[1]])).sum(axis=1)
 
 
 def search(examples: Examples, inputs: np.ndarray, vectors: np.ndarray | None, kind: str) -> dict:

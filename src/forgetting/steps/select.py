@@ -8,17 +8,21 @@ from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
+from threadpoolctl import threadpool_limits
 
 from forgetting.config.catalog import SELECTORS, Selector, Strategy
-from forgetting.config.specs import Subset
+from forgetting.config.specs import Machine, Subset
 from forgetting.core import store
 from forgetting.core.errors import UserError
 from forgetting.core.randomness import stream
-from forgetting.data.dataset import Prepared, load_examples
+from forgetting.data.dataset import Prepared, load_examples, load_inputs
+from forgetting.data.points import as_points
 from forgetting.steps.aggregate import load_scores
 from forgetting.steps.audits import load_audit
+from forgetting.steps.identities import identities
 
 log = logging.getLogger(__name__)
+MAX_VALUES = 100_000_000  # of the points, as this step runs on a cluster's login node
 
 
 @dataclass
@@ -110,11 +114,22 @@ DRAWS: dict[str, Callable[..., np.ndarray]] = {
 }
 
 
+def _points(
+    inputs: Prepared | None, ids: np.ndarray, scores: dict[str, np.ndarray], strategy: Strategy
+) -> np.ndarray:
+    """What the network sees of each example. With recorded runs alone, its scores stand in."""
+    if not inputs:
+        columns = np.column_stack([scores[name] for name in strategy.columns])
+        return (columns - columns.mean(axis=0)).astype(np.float32)
+    return as_points(load_inputs(inputs), ids, False, MAX_VALUES)
+
+
 def choose(
     spec: Subset,
     scores: Path | None,
     audit: Path | None,
     data: Prepared | None,
+    vectors: Prepared | None,
     draw: Callable[..., np.ndarray],
     selector: Selector | None,
 ) -> np.ndarray:
@@ -122,6 +137,8 @@ def choose(
         table = load_scores(scores)
         ids, labels, seen = table.ids, table.labels, table["presentations"] > 0
         columns = {name: table[name] for name in table.per_run}
+        if data and spec.keep_unseen:
+            identities(data, table)  # refuses recorded runs of another dataset
     else:
         assert data
         examples = load_examples(data)
@@ -133,16 +150,26 @@ def choose(
     rng = stream(spec.seed, "subset")
     order = rng.permutation(np.flatnonzero(seen))
     shuffled = {name: values[order] for name, values in columns.items()}
+    if spec.strategy and spec.strategy.needs_points:
+        shuffled["points"] = _points(vectors or data, ids[order], shuffled, spec.strategy)
     pool = Pool(labels[order], shuffled, rng, spec.strategy, selector)
     chosen = ids[order[draw(pool, **spec.arguments)]]
     return np.concatenate([chosen, ids[~seen]]) if spec.keep_unseen else chosen
 
 
 def select(
-    spec: Subset, scores: Path | None, audit: Path | None, data: Prepared | None, output: Path
+    spec: Subset,
+    scores: Path | None,
+    audit: Path | None,
+    data: Prepared | None,
+    vectors: Prepared | None,
+    output: Path,
+    machine: Machine,
 ) -> None:
     selector = SELECTORS[spec.strategy.selector] if spec.strategy else None
-    store.save(output, {"ids": choose(spec, scores, audit, data, DRAWS[spec.draw], selector)})
+    with threadpool_limits(machine.threads):
+        ids = choose(spec, scores, audit, data, vectors, DRAWS[spec.draw], selector)
+    store.save(output, {"ids": ids})
 
 
 def load_subset(path: Path) -> np.ndarray:

@@ -18,9 +18,11 @@ _SCRIPT = shlex.quote(str(Path(__file__).with_name("launch.py")))
 LAUNCHER = f"${{FORGETTING_PYTHON:-{_PYTHON}}} -P {_SCRIPT}"  # the conda environment sets that
 
 
-def instructions(study: Study, job: Job) -> str:
+def instructions(study: Study, job: Job, *seeds: int) -> str:
     """All that a job is told, but for its paths."""
     told = {"spec": job.spec, "methods": job.methods, "own_code": job.own_code}
+    if seeds:  # to do it for, one after the other
+        told["seeds"] = seeds
     if job.files:
         told["machine"] = study.settings.model_dump(include=RUNTIME_KEYS)
     else:

@@ -21,8 +21,9 @@ GAIN = (
     "{gain_low:+.1f} to {gain_high:+.1f}"
 )
 SAFE = (
-    "{percent:g}% can be removed with {strategy}. On other test examples that lost {loss:.2f} "
-    "points, and at most {loss_bound:.2f}.\nThe examples to keep: {subset}"
+    "{percent:g}% can be removed with {strategy}, within {tolerance:g} of the accuracy and the "
+    "balanced accuracy. On test examples that had no part in the choice, they changed by "
+    "{change:+.2f} and {balanced_change:+.2f} points.\nThe examples to keep: {subset}"
 )
 UNSAFE = "No removal is shown to be safe. At {assessed_percent:g}%: {verdict}; see the page"
 
@@ -53,5 +54,6 @@ def of_audit(summary: Summary) -> list[str]:
 def of_pruning(summary: Summary) -> list[str]:
     lines, best = _evidence(summary), csv.read(paths.table("recommendation")).iloc[0]
     if summary["learned"]:
-        lines.append((SAFE if best["percent"] else UNSAFE).format(**best))
+        changes = {"change": -best["loss"], "balanced_change": -best["balanced_loss"]}
+        lines.append((SAFE if best["percent"] else UNSAFE).format(**best, **changes))
     return lines

@@ -9,6 +9,7 @@ import sys
 import time
 import traceback
 import typing
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -91,6 +92,17 @@ def run(arguments: argparse.Namespace) -> None:
             file.write(content)
 
 
+def _each_seed(arguments: argparse.Namespace) -> Iterator[argparse.Namespace]:
+    """A job of several seeds has an output, and any subset, for each. They share all else."""
+    if "seeds" not in (told := arguments.told):
+        yield arguments
+        return
+    for index, seed in enumerate(told["seeds"]):
+        files = {name: getattr(arguments, name)[index : index + 1] for name in ("subset", "output")}
+        own = {"told": told | {"spec": told["spec"] | {"seed": seed}}}
+        yield argparse.Namespace(**vars(arguments) | files | own)
+
+
 class _Terminal(logging.StreamHandler):
     """Shows every notice, and how far the job has come now and then."""
 
@@ -127,7 +139,8 @@ def main() -> int:
         if arguments.log:
             arguments.log.parent.mkdir(parents=True, exist_ok=True)
             log.addHandler(logging.FileHandler(arguments.log, encoding="utf-8", errors="replace"))
-        run(arguments)
+        for of_seed in _each_seed(arguments):
+            run(of_seed)
     except UserError as error:
         return _fail(str(error), arguments.log)
     except KeyboardInterrupt:

@@ -105,10 +105,11 @@ def mem_mb(job: Job) -> int:
     return 2500 + (activations + min(disk_bytes(inputs), 8 * 10**9) + 5 * disk_bytes(job)) // 10**6
 
 
-def minutes(job: Job, on_gpu: bool) -> int:
-    seconds = core_seconds(job)
-    if on_gpu and job.step in ("train", "encode"):
-        seconds = SLOWER_CARD * gpu_seconds(job)
-    elif _is_heavy(job):
-        seconds /= threads(job, on_gpu) / 2
+def minutes(jobs: list[Job], on_gpu: bool) -> int:
+    """For jobs of one kind, one after the other."""
+    seconds = sum(map(core_seconds, jobs))
+    if on_gpu and jobs[0].step in ("train", "encode"):
+        seconds = SLOWER_CARD * sum(map(gpu_seconds, jobs))
+    elif _is_heavy(jobs[0]):
+        seconds /= threads(jobs[0], on_gpu) / 2
     return math.ceil(10 + 3 * seconds / 60)

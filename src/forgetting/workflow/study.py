@@ -73,10 +73,11 @@ class Study:
         except NotApplicable as error:
             raise NotApplicable(f"This config cannot make {target}: {error}.") from error
 
-    def named_job(self, key: str, seed: str) -> Job:
-        if (key, seed) not in self._named:
+    def named_jobs(self, key: str, seeds: list[str]) -> list[Job]:
+        """Those of them that a target needs."""
+        if not (jobs := [self._named[key, seed] for seed in seeds if (key, seed) in self._named]):
             raise UserError(f"No file of this config has {key} in its name.")
-        return self._named[key, seed]
+        return jobs
 
     def wanted(self, names: Iterable[str]) -> list[Job]:
         """The jobs of targets and groups. A group leaves out what does not apply to the config."""

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 from forgetting import experiments
@@ -12,6 +13,8 @@ from forgetting.config.jobs import Job, in_order
 from forgetting.core.errors import UserError
 from forgetting.workflow import commands, relatives, resources, stamp
 from forgetting.workflow.study import Study
+
+SHORT_SECONDS = 30
 
 
 @contextlib.contextmanager
@@ -31,6 +34,17 @@ def _lacks_data_and_needs_none(job: Job) -> bool:
     return is_settled and not all(source.finished for source in job.sources)
 
 
+def _seeds_of_one_job(study: Study) -> list[int]:
+    """All of them, if every retraining is so short that starting torch for each would tell."""
+    runs = [job for job in study.jobs if job.step == "train" and "retrained" in job.place.parts]
+    seeds: dict[Path, list[int]] = {}
+    for run in runs:
+        seeds.setdefault(run.path.parent, []).append(run.spec.seed)
+    is_short = all(resources.core_seconds(run) <= SHORT_SECONDS for run in runs)
+    is_alike = all(sorted(found) == study.plan.seeds for found in seeds.values())
+    return study.plan.seeds if runs and is_short and is_alike and len(study.plan.seeds) > 1 else []
+
+
 class Wiring:
     tables = "|".join(experiments.NAMES)
     figures = "|".join(experiments.with_figures())
@@ -40,26 +54,42 @@ class Wiring:
             self.study = Study(config)
             self.request = str(stamp.request(self.study.stamp.spec))
         self.gpus = int(self.study.wants_gpu)
+        self.together = _seeds_of_one_job(self.study)
         # Snakemake asks for the params of every waiting job whenever it schedules.
-        self._instructions = functools.cache(lambda job: commands.instructions(self.study, job))
+        self._instructions = functools.cache(functools.partial(commands.instructions, self.study))
         self._tell_once = functools.cache(lambda notice: print(notice, file=sys.stderr))
 
-    def _job(self, wildcards: Any) -> Job:
+    def per_seed(self, pattern: str) -> list[str]:
+        """A job's files: that of its {seed}, or those of all seeds where runs are short."""
+        return [pattern.replace("{seed}", str(seed)) for seed in self.together] or [pattern]
+
+    def log(self, pattern: str) -> str:
+        return pattern.replace("{seed}", "s") if self.together else pattern
+
+    def _seeds(self, wildcards: Any) -> list[int]:
+        """Of a job that has several."""
+        return self.together if wildcards.get("subset") and not wildcards.get("seed") else []
+
+    def _jobs(self, wildcards: Any) -> list[Job]:
         with _message_only():
-            match dict(wildcards.items()):
-                case {"key": key}:
-                    return self.study.named_job(key, wildcards.get("seed", ""))
-                case {"table": name}:
-                    return self.study.job(paths.table(name))
-                case {"figure": name}:
-                    return self.study.job(paths.figure(name))
-                case {"page": name}:
-                    return self.study.job(paths.page(name))
-                case {"version": name}:
-                    return self.study.job(paths.DATASETS / name)
-                case {"strategy": strategy, "percent": percent}:
-                    return self.study.job(paths.RESULTS / "subsets" / f"{strategy}-{percent}.csv")
-            return self.study.job(paths.SORTED)
+            if not wildcards.get("key"):
+                return [self._with_fixed_name(wildcards)]
+            seeds = [str(seed) for seed in self._seeds(wildcards)] or [wildcards.get("seed", "")]
+            return self.study.named_jobs(wildcards.key, seeds)
+
+    def _with_fixed_name(self, wildcards: Any) -> Job:
+        match dict(wildcards.items()):
+            case {"table": name}:
+                return self.study.job(paths.table(name))
+            case {"figure": name}:
+                return self.study.job(paths.figure(name))
+            case {"page": name}:
+                return self.study.job(paths.page(name))
+            case {"version": name}:
+                return self.study.job(paths.DATASETS / name)
+            case {"strategy": strategy, "percent": percent}:
+                return self.study.job(paths.RESULTS / "subsets" / f"{strategy}-{percent}.csv")
+        return self.study.job(paths.SORTED)
 
     def group(self, name: str) -> Callable[[Any], list[str]]:
         def files(wildcards: Any) -> list[str]:
@@ -70,12 +100,16 @@ class Wiring:
 
     def input(self, name: str) -> Callable[[Any], list[str]]:
         def files(wildcards: Any) -> list[str]:
-            job = self._job(wildcards)
-            if notice := relatives.why_not_reused(job, self.study.files):
-                self._tell_once(notice)
-            if name != "subset" and _lacks_data_and_needs_none(job):
+            jobs = self._jobs(wildcards)
+            for job in jobs:
+                if notice := relatives.why_not_reused(job, self.study.files):
+                    self._tell_once(notice)
+            if name != "subset" and all(map(_lacks_data_and_needs_none, jobs)):
                 return []  # or preparing the data again would start a job for every finished run
-            return [str(path) for source in job.inputs[name] for path in source.offered]
+            offered = (
+                path for job in jobs for source in job.inputs[name] for path in source.offered
+            )
+            return [str(path) for path in dict.fromkeys(offered)]
 
         return files
 
@@ -86,7 +120,7 @@ class Wiring:
         return commands.LAUNCHER
 
     def spec(self, wildcards: Any, resources: Any) -> str:
-        return self._instructions(self._job(wildcards))
+        return self._instructions(self._jobs(wildcards)[0], *self._seeds(wildcards))
 
     def stamp_spec(self, wildcards: Any, resources: Any) -> str:
         return self._instructions(self.study.stamp)
@@ -95,10 +129,10 @@ class Wiring:
         return " ".join(str(experiments.load(wildcards.figure).__doc__).split())
 
     def threads(self, wildcards: Any) -> int:
-        return resources.threads(self._job(wildcards), self.study.wants_gpu)
+        return resources.threads(self._jobs(wildcards)[0], self.study.wants_gpu)
 
     def mem_mb(self, wildcards: Any, attempt: int) -> int:
-        return attempt * resources.mem_mb(self._job(wildcards))
+        return attempt * resources.mem_mb(self._jobs(wildcards)[0])
 
     def minutes(self, wildcards: Any, attempt: int) -> int:
-        return attempt * resources.minutes(self._job(wildcards), self.study.wants_gpu)
+        return attempt * resources.minutes(self._jobs(wildcards), self.study.wants_gpu)

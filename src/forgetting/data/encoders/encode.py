@@ -1,20 +1,20 @@
 """Each example → a vector, in batches of like length, resumably."""
 
 import logging
-import shutil
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 import transformers
 
-from forgetting.config import paths
 from forgetting.config.specs import Vectors
 from forgetting.core import store
+from forgetting.core.digests import digest
 from forgetting.core.errors import UserError
 from forgetting.core.progress import Progress
-from forgetting.data.dataset import Prepared, chunks, load_inputs, write_inputs
+from forgetting.data.dataset import Prepared
 from forgetting.data.encoders.image import ImageEncoder
 from forgetting.data.encoders.speech import SpeechEncoder
 from forgetting.data.encoders.text import TextEncoder
@@ -33,39 +33,35 @@ def batches(lengths: np.ndarray, budget: int) -> list[np.ndarray]:
     return found
 
 
-def _saved_parts(folder: Path) -> list[dict[str, np.ndarray]]:
+def _saved_parts(folder: Path, task: str) -> list[dict[str, Any]]:
     parts = []
     for path in sorted(folder.glob("*.pkl")):
         try:
             parts.append(store.read_pickle(path))
         except UserError:
             log.warning("Ignoring the damaged %s; its examples are encoded again.", path)
-    return parts
-
-
-def _write(vectors: np.ndarray, ids: np.ndarray, prepared: np.ndarray, output: Prepared) -> None:
-    """A table's other features come first. An example that is left out gets any vector."""
-    count = len(prepared)
-    features = prepared if prepared.ndim == 2 else np.zeros((count, 0))
-    rows_of = np.zeros(count, int)
-    rows_of[ids] = range(len(ids))
-    blocks = (
-        np.hstack([features[rows], vectors[rows_of[rows]]], dtype=np.float32)
-        for rows in chunks(count, vectors.shape[1])
-    )
-    write_inputs(output, count, blocks)
+    return [part for part in parts if part.get("task") == task]
 
 
 @torch.inference_mode()
-def encode(
-    spec: Vectors, data: Prepared, output: Prepared, device: torch.device, checkpoint_seconds: float
-) -> None:
+def encode_examples(
+    spec: Vectors,
+    data: Prepared,
+    examples: np.ndarray,
+    device: torch.device,
+    bfloat16: bool,
+    checkpoint: Path,
+    checkpoint_seconds: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each id in `examples`: its vector, and how many of its inputs were cut short."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    encoder = ENCODERS[spec.data.survey.kind](spec, data, device)
+    encoder = ENCODERS[spec.data.survey.kind](spec, data, examples, device)
     encoder.require_repeatable()
-    checkpoint = paths.checkpoint(output.about)
-    count, parts = len(encoder.lengths), _saved_parts(checkpoint)
+    if bfloat16 and encoder.gains_from_bfloat16:
+        encoder.try_bfloat16()
+    task = digest(examples.tolist())
+    count, parts = len(encoder.lengths), _saved_parts(checkpoint, task)
     done = np.zeros(count, bool)
     for part in parts:
         done[part["ids"]] = True
@@ -77,11 +73,11 @@ def encode(
     fresh, saved = [], time.monotonic()
     progress = Progress("encoded", count, int(done.sum()))
     for ids in pending:
-        fresh.append((ids, encoder(ids).cpu().numpy().copy()))
+        fresh.append((ids, encoder(ids).float().cpu().numpy().copy()))
         progress.advance(len(ids))
         if time.monotonic() - saved >= checkpoint_seconds or ids is pending[-1]:
             part_ids, part_vectors = map(np.concatenate, zip(*fresh, strict=True))
-            parts.append({"ids": part_ids, "vectors": part_vectors})
+            parts.append({"task": task, "ids": part_ids, "vectors": part_vectors})
             store.save(checkpoint / f"{part_ids[0]}.pkl", parts[-1])
             fresh, saved = [], time.monotonic()
 
@@ -89,13 +85,4 @@ def encode(
     while parts:
         part = parts.pop()
         vectors[part["ids"]] = part["vectors"]
-    _write(encoder.per_example(vectors), encoder.ids, load_inputs(data), output)
-    store.save(
-        output.about,
-        {
-            "encoder": spec.weights.encoder,
-            "revision": spec.weights.revision,
-            "too_long": encoder.too_long,
-        },
-    )
-    shutil.rmtree(checkpoint, ignore_errors=True)
+    return encoder.per_example(vectors), encoder.is_cut.reshape(len(examples), -1).sum(axis=1)

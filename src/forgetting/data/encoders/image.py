@@ -20,17 +20,17 @@ class ImageEncoder(Encoder):
     budget = 16
     SMALL_SIDE = 112  # for thumbnails, where the model takes any size: a quarter of the work
 
-    def __init__(self, spec: Vectors, data: Prepared, device: torch.device) -> None:
-        super().__init__(spec, data, device)
+    def __init__(
+        self, spec: Vectors, data: Prepared, ids: np.ndarray, device: torch.device
+    ) -> None:
+        super().__init__(spec, data, ids, device)
         if hasattr(self.model.config, "mask_ratio"):  # ViT-MAE hides patches even in eval mode
             self.model.config.mask_ratio = 0.0
         self.processor = self.load(transformers.AutoImageProcessor)
         self.inputs, self.file = load_inputs(data), files_of(spec.data, self.examples)
         self.lengths, self.options = np.ones(len(self.ids), int), {}
-        if (
-            self.model.config.model_type.startswith("dinov2")
-            and (spec.data.survey.side or self.inputs.shape[1]) <= images.MAX_SIDE
-        ):
+        self.is_cut = np.zeros(len(self.ids), bool)
+        if self.model.config.model_type.startswith("dinov2") and images.is_small(spec.data.survey):
             side = self.SMALL_SIDE
             self.options = {"size": {"height": side, "width": side}, "do_center_crop": False}
 
@@ -41,10 +41,11 @@ class ImageEncoder(Encoder):
 
     def __call__(self, inputs: np.ndarray) -> Tensor:
         pictures = [self._image(index) for index in self.ids[inputs]]
-        batch = self.processor(pictures, return_tensors="pt", **self.options).to(self.device)
+        batch = self.processor(pictures, return_tensors="pt", **self.options)
+        batch = batch.to(self.device, self.model.dtype)
         if self.has_towers:
             return self.model.get_image_features(**batch).pooler_output
-        states = self.model(pixel_values=batch["pixel_values"]).last_hidden_state
+        states = self.model(pixel_values=batch["pixel_values"]).last_hidden_state.float()
         if states.ndim == 4:
             return states.mean((2, 3))
         has_class_token = hasattr(getattr(self.model, "embeddings", None), "cls_token")

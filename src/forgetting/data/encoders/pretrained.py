@@ -1,5 +1,6 @@
 """A frozen encoder, loaded and checked. No model's own code is ever run."""
 
+import copy
 import json
 import re
 from pathlib import Path
@@ -17,6 +18,8 @@ from forgetting.data.dataset import Prepared, load_examples
 
 # Checkpoints often lack these, and no vector here depends on them.
 UNUSED_WEIGHTS = r"(.*\.)?(pooler\.|masked_spec_embed|mask_token)|decoder\."
+PROBES = 8
+MAX_ROUNDING = 0.1  # of how far vectors lie from their mean
 
 
 class Encoder:
@@ -25,12 +28,14 @@ class Encoder:
     main_input: tuple[str, ...]
     budget: int
     lengths: np.ndarray
-    too_long = 0
+    is_cut: np.ndarray
+    gains_from_bfloat16 = True
 
-    def __init__(self, spec: Vectors, data: Prepared, device: torch.device) -> None:
+    def __init__(
+        self, spec: Vectors, data: Prepared, ids: np.ndarray, device: torch.device
+    ) -> None:
         self.spec, self.device, self.name = spec, device, spec.weights.encoder
-        self.examples = load_examples(data)
-        self.ids = np.flatnonzero(self.examples.labels >= 0)
+        self.examples, self.ids = load_examples(data), ids
         model, report = self.load(
             transformers.AutoModel, dtype=torch.float32, output_loading_info=True
         )
@@ -91,6 +96,18 @@ class Encoder:
                 f"{self.name} gives another vector each time for the same input, as models that "
                 "mask at random do. Choose another `encoder`."
             )
+
+    def try_bfloat16(self) -> None:
+        """Keep it if, on a few inputs, it moves vectors far less than they differ."""
+        probes = np.unique(np.linspace(0, len(self.lengths) - 1, PROBES).astype(int))
+        exact, precise = self(probes), self.model
+        self.model = copy.deepcopy(precise).bfloat16()
+        try:
+            rounding = (self(probes) - exact).norm() / (exact - exact.mean(0)).norm()
+        except RuntimeError:  # an operator that takes float32 only
+            rounding = torch.inf
+        if not rounding <= MAX_ROUNDING:
+            self.model = precise
 
     def per_example(self, vectors: np.ndarray) -> np.ndarray:
         """From a vector per input."""

@@ -18,11 +18,14 @@ class SpeechEncoder(Encoder):
 
     main_input = ("input_values", "input_features")
     budget = 16_000 * 8
+    gains_from_bfloat16 = False  # unmeasured
     MAX_SECONDS = 30
     STEP_SECONDS = 0.1
 
-    def __init__(self, spec: Vectors, data: Prepared, device: torch.device) -> None:
-        super().__init__(spec, data, device)
+    def __init__(
+        self, spec: Vectors, data: Prepared, ids: np.ndarray, device: torch.device
+    ) -> None:
+        super().__init__(spec, data, ids, device)
         self.extractor = self.load(transformers.AutoFeatureExtractor)
         stack = getattr(self.model, "encoder", self.model)
         if not hasattr(stack, "layers"):
@@ -34,7 +37,7 @@ class SpeechEncoder(Encoder):
         frames = getattr(self.extractor, "max_length", None) or np.inf
         own_limit = getattr(self.extractor, "chunk_length", None) or frames / 100
         self.max_seconds = min(self.MAX_SECONDS, own_limit)
-        self.too_long = int((seconds > self.max_seconds).sum())
+        self.is_cut = seconds > self.max_seconds
         # Some models cannot mask padding. Each clip is padded to a whole step and batched only
         # with its equals, so that its vector never depends on its neighbours.
         steps = np.ceil(seconds.clip(max=self.max_seconds) / self.STEP_SECONDS).astype(int)

@@ -51,8 +51,10 @@ class TextEncoder(Encoder):
     main_input = ("input_ids",)
     budget = 1024
 
-    def __init__(self, spec: Vectors, data: Prepared, device: torch.device) -> None:
-        super().__init__(spec, data, device)
+    def __init__(
+        self, spec: Vectors, data: Prepared, ids: np.ndarray, device: torch.device
+    ) -> None:
+        super().__init__(spec, data, ids, device)
         self.tokenizer = self.load(transformers.AutoTokenizer)
         if len(self.tokenizer) <= len(self.tokenizer.all_special_tokens) + 1:
             raise UserError(
@@ -83,7 +85,7 @@ class TextEncoder(Encoder):
         lengths = np.array(
             [len(t) for block in blocks for t in self._tokens(block, self.limit + 1)]
         )
-        self.lengths, self.too_long = lengths.clip(1, self.limit), int((lengths > self.limit).sum())
+        self.lengths, self.is_cut = lengths.clip(1, self.limit), lengths > self.limit
 
     def _tokens(self, texts: list[str], limit: int) -> list[list[int]]:
         only_ids = {"return_attention_mask": False, "return_token_type_ids": False}
@@ -101,7 +103,7 @@ class TextEncoder(Encoder):
         masking = {} if is_fixed else {"attention_mask": mask.long()}
         if self.has_towers:
             return self.model.get_text_features(input_ids=ids, **masking).pooler_output
-        states = self.model(input_ids=ids, **masking).last_hidden_state
+        states = self.model(input_ids=ids, **masking).last_hidden_state.float()
         mask[:, : self.skipped] = False
         return torch.cat([POOLINGS[mode](states, mask) for mode in self.modes], dim=1)
 

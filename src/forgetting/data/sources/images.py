@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageFile, ImageOps
 
+from forgetting.config.specs import Survey
 from forgetting.core.digests import with_progress
 from forgetting.data.dataset import File
 
@@ -71,6 +72,11 @@ def describe(files: Sequence[File], size: int | None, notes: list[str]) -> dict[
         "photos": not grey and side >= MIN_PHOTO_SIDE,
         "levels": _range(min(extremes), max(extremes)) if extremes else None,
     }
+
+
+def is_small(found: Survey) -> bool:
+    """Whether the images came as thumbnails."""
+    return (found.side or found.shape[0]) <= MAX_SIDE
 
 
 def open_image(file: File, levels: tuple[float, float] | None, at_least: int) -> Image.Image:

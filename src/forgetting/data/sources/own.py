@@ -1,6 +1,5 @@
 """The user's own data: surveyed for planning, then checked and decoded once."""
 
-import hashlib
 import logging
 import math
 import shutil
@@ -11,15 +10,18 @@ from pathlib import Path
 import numpy as np
 
 from forgetting.config.specs import Data, Survey
+from forgetting.core.digests import file_digests
 from forgetting.core.errors import UserError
 from forgetting.core.progress import Progress
+from forgetting.data import earlier
 from forgetting.data.dataset import Examples, File, Prepared, chunks, save_examples, write_inputs
+from forgetting.data.earlier import Stock
 from forgetting.data.sources import audio, survey
 from forgetting.data.sources.labels import encode_labels
 from forgetting.data.sources.listing import Listing
 
 log = logging.getLogger(__name__)
-Block = tuple[np.ndarray, list[bytes]]  # inputs, and each example's content for finding duplicates
+Block = tuple[np.ndarray, np.ndarray]  # inputs, and fingerprints of them for finding duplicates
 
 
 def files_of(spec: Data, examples: Examples) -> Callable[[int], File]:
@@ -31,14 +33,27 @@ def files_of(spec: Data, examples: Examples) -> Callable[[int], File]:
     return lambda index: listing.file(base, index)
 
 
-def _decoded(listing: Listing, base: Path, found: Survey, threads: int) -> Iterator[Block]:
+def _file_fingerprints(listing: Listing, base: Path, found: Survey) -> np.ndarray:
+    files = list(zip(listing.items, listing.embedded or [None] * len(listing.items), strict=True))
+    on_disk = file_digests(base, [name for name, embedded in files if not embedded])
+    contents = (embedded or on_disk[name].encode() for name, embedded in files)
+    return earlier.fingerprints(contents, (found.shape, found.levels))
+
+
+def _decoded(
+    listing: Listing, base: Path, found: Survey, before: Stock | None, threads: int
+) -> Iterator[Block]:
     from forgetting.data.sources import images
 
-    def decode(index: int) -> np.ndarray | str:
+    def decode(index: int) -> tuple[np.ndarray, int] | str:
+        if before and (row := before.rows[index]) >= 0:
+            return before.inputs[row], before.about["contents"][row]
         try:
             if found.kind == "audio":
-                return audio.decode(listing.file(base, index))[0]
-            return images.decode(listing.file(base, index), found.shape, found.levels)
+                array = audio.decode(listing.file(base, index))[0]
+            else:
+                array = images.decode(listing.file(base, index), found.shape, found.levels)
+            return array, earlier.fingerprints([array.tobytes()])[0]
         except Exception as error:  # each decoder fails in its own way
             why = getattr(error, "strerror", None) or getattr(error, "error_string", "damaged")
             return f"cannot be read as {found.kind}: {str(why).lower().rstrip('.')}"
@@ -47,13 +62,14 @@ def _decoded(listing: Listing, base: Path, found: Survey, threads: int) -> Itera
     blank, count = np.zeros(found.shape, np.uint8), len(listing.names)
     with ThreadPoolExecutor(threads) as pool:
         for rows in chunks(count, max(math.prod(found.shape), 4096)):
-            ids, arrays = range(count)[rows], []
+            ids, results = range(count)[rows], []
             for index, result in zip(ids, pool.map(decode, ids), strict=True):
                 if isinstance(result, str):
                     broken.setdefault(result, []).append(index)
-                arrays.append(blank if isinstance(result, str) else result)
+                results.append((blank, earlier.UNKNOWN) if isinstance(result, str) else result)
+            arrays, contents = zip(*results, strict=True)
             inputs = np.stack(arrays) if blank.size else np.zeros((len(ids), 0))
-            yield inputs, [array.tobytes() for array in arrays]
+            yield inputs, np.array(contents)
     for why, ids_of_kind in broken.items():
         listing.leave_out(why, ids_of_kind)
 
@@ -66,7 +82,7 @@ def _as_they_are(listing: Listing) -> Iterator[Block]:
             contents = [row.tobytes() for row in inputs]
             for index, text in enumerate(listing.items[done : done + len(inputs)]):
                 contents[index] += text.encode()
-            yield inputs, contents
+            yield inputs, earlier.fingerprints(contents)
             done += len(inputs)
 
 
@@ -88,15 +104,17 @@ def prepare(spec: Data, output: Prepared, threads: int) -> None:
     _require_room(found, output)
     listing = survey.take_listing(spec.source, spec.options, found)
     labels, classes = encode_labels(listing)
-    hashes, progress = bytearray(), Progress("read", len(labels))
+    base, progress = survey.base_folder(spec.source), Progress("read", len(labels))
+    of_files, of_inputs = np.zeros(0, np.int64), []
+    if listing.has_files:
+        of_files = _file_fingerprints(listing, base, found)
+        read = _decoded(listing, base, found, earlier.find(output, of_files), threads)
+    else:
+        read = _as_they_are(listing)
 
     def blocks() -> Iterator[np.ndarray]:
-        base = survey.base_folder(spec.source)
-        read = (
-            _decoded(listing, base, found, threads) if listing.has_files else _as_they_are(listing)
-        )
         for inputs, contents in read:
-            hashes.extend(b"".join(hashlib.sha256(content).digest()[:8] for content in contents))
+            of_inputs.append(contents)
             progress.advance(len(inputs))
             yield inputs
         survey.refuse_if_many(listing)
@@ -104,7 +122,7 @@ def prepare(spec: Data, output: Prepared, threads: int) -> None:
     write_inputs(output, len(labels), blocks())
     labels[list(listing.unusable)] = -1
     # Numbered by first occurrence, so that the split does not hinge on the last bit of a value.
-    contents = np.frombuffer(hashes, np.int64)
+    contents = np.concatenate(of_inputs)
     _, first, inverse = np.unique(contents, return_index=True, return_inverse=True)
     groups = first[inverse]
     notes = [*listing.notes, *found.notes, *(f"Left out, {line}." for line in listing.problems())]
@@ -116,4 +134,8 @@ def prepare(spec: Data, output: Prepared, threads: int) -> None:
         log.warning(note)
     about = groups, listing.items, notes, listing.label_column, listing.features
     cells = listing.places, listing.label_cells, listing.kind == "text"
-    save_examples(output, Examples(labels, classes, listing.names, found.num_train, *about, *cells))
+    examples = Examples(labels, classes, listing.names, found.num_train, *about, *cells)
+    if listing.has_files:  # a broken file is tried again, so that it is named again
+        examples.fingerprints = np.where(labels >= 0, of_files, earlier.UNKNOWN)
+        examples.contents = contents
+    save_examples(output, examples)

@@ -14,7 +14,7 @@ from forgetting.experiments.parts.subtitles import describe_retraining
 from forgetting.experiments.plan import Needs, Plan
 
 EXPLANATIONS = {
-    "auto": "drops flagged labels first, then the easiest, and at high rates the hardest too",
+    "auto": "drops flagged labels, then keeps a spread of every class, dense where it is unsure",
     "random": "drops examples at random, and is what the others have to beat",
     "least_forgotten": "drops the examples that were forgotten least often, as the paper does",
     "most_forgotten": "drops the examples that were forgotten most often",
@@ -25,11 +25,11 @@ EXPLANATIONS = {
 
 def needs(plan: Plan) -> Needs:
     return {
-        "lists": [paths.subset(name, percent) for name, percent in plan.removal if percent],
+        "lists": [paths.subset(name, percent) for name, percent in plan.candidates if percent],
         "summary": paths.page("summary"),
         "tables": [paths.table("recommendation"), paths.table("removal_curve")],
         "figures": [paths.figure("removal_curve")],
-        "runs": trials(plan.removal),
+        "runs": trials(plan.candidates),
         "subtitle": describe_retraining(plan),
         "metric": plan.settings.removal.metric,
         "copies": paths.table("duplicates"),

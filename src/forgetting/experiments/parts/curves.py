@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from forgetting.analysis.recommendation import class_accuracies
+from forgetting.analysis.accuracy import class_accuracies
 from forgetting.config.specs import Holdout
 from forgetting.core import store, style
 from forgetting.core.errors import UserError

@@ -21,4 +21,6 @@ def describe(plan: Plan, recipe: Recipe | None = None, seeds: int = 0) -> str:
 
 def describe_retraining(plan: Plan, recipe: Recipe | None = None) -> str:
     removal, runs = plan.settings.removal, describe(plan, recipe or plan.retraining_recipe)
+    if not recipe and plan.recipe.model != plan.retraining_recipe.model:
+        runs += f" · ranked by {plan.recipe.model}"
     return f"{runs} · equal {removal.budget} · {removal.metric} epoch"
