@@ -1,6 +1,10 @@
-"""CPU speed, against baselines that run side by side. Run it on an idle machine."""
+"""CPU speed, against baselines that run side by side. Run it on an idle machine.
+
+The parts on tables, texts and photos need cleanlab and sentence-transformers.
+"""
 
 import argparse
+import functools
 import multiprocessing
 import os
 import pickle
@@ -12,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+import waiting
 from common import FORGETTING, timed
 from epochs import OurLoop, median_seconds, random_data
 from plain import PlainLoop, ResearchLoop, plain_model
@@ -22,7 +27,7 @@ from forgetting.config.recipes import MODELS
 from forgetting.config.settings import Removal
 from forgetting.core import store
 from forgetting.data.sources.builtin import SAMPLE
-from forgetting.training.devices import reuse_freed_memory
+from forgetting.training.devices import hardware, reuse_freed_memory
 
 CASES = [  # model, examples, shape, batch size
     ("cnn", 60_000, (28, 28, 1), 64),
@@ -46,12 +51,12 @@ def fashion(repeat=1):
         return train, (arrays["x_test"][..., None], arrays["y_test"])
 
 
-def start_loop(kind, model, count, shape, batch_size):
+def start_loop(kind, precision, model, count, shape, batch_size):
     global loop
     torch.set_num_threads(1)
     if kind is OurLoop:
         reuse_freed_memory()  # as our jobs do; it affects the whole process
-    recipe = replace(MODELS[model].recipe, batch_size=batch_size)
+    recipe = replace(MODELS[model].recipe, batch_size=batch_size, precision=precision)
     loop = kind(replace(recipe, flip=recipe.crop > 0), *random_data(count, shape))
 
 
@@ -61,20 +66,23 @@ def next_epoch():
 
 def epochs():
     spawn = multiprocessing.get_context("spawn")
+    has_bfloat16 = hardware(torch.device("cpu")).bfloat16
     with spawn.Pool(1) as ours, spawn.Pool(1) as plain:
         for case in CASES:
-            ours.apply(start_loop, (OurLoop, *case))
-            plain.apply(start_loop, (PlainLoop, *case))
-            tasks = {
-                "ours": lambda: ours.apply(next_epoch),
-                "plain": lambda: plain.apply(next_epoch),
-            }
-            took = median_seconds(tasks, 3)
-            print(
-                "{}, {:,} × {}, batch {}:".format(*case),
-                f"{took['ours']:.2f} s, plain {took['plain']:.2f} s,",
-                f"{took['plain'] / took['ours']:.2f}×",
-            )
+            is_mixed = has_bfloat16 and MODELS[case[0]].batch_norm
+            for precision in ["float32", "bfloat16"][: 1 + is_mixed]:
+                ours.apply(start_loop, (OurLoop, precision, *case))
+                plain.apply(start_loop, (PlainLoop, "float32", *case))
+                tasks = {
+                    "ours": lambda: ours.apply(next_epoch),
+                    "plain": lambda: plain.apply(next_epoch),
+                }
+                took = median_seconds(tasks, 3)
+                print(
+                    "{}, {:,} × {}, batch {},".format(*case),
+                    f"{precision}: {took['ours']:.2f} s, plain {took['plain']:.2f} s,",
+                    f"{took['plain'] / took['ours']:.2f}×",
+                )
 
 
 def recording():
@@ -231,7 +239,15 @@ def agreement():
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (scale, epochs, recording, job, scoring, agreement)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--texts", type=Path, help="a CSV file with the columns text and label")
+    parser.add_argument("--photos", type=Path, help="class folders")
+    parser.add_argument("--only", nargs="+", choices=[*parts, "tables", "texts", "photos"])
+    arguments = parser.parse_args()
+    parts["tables"] = waiting.tables
+    for name in ("texts", "photos"):
+        if source := getattr(arguments, name):
+            parts[name] = functools.partial(waiting.encoded, source)
     torch.set_num_threads(1)
-    for name in parser.parse_args().only:
+    print("Native bfloat16:", hardware(torch.device("cpu")).bfloat16)
+    for name in arguments.only or parts:
         parts[name]()

@@ -19,7 +19,6 @@ from forgetting.data.dataset import Prepared, load_examples, load_inputs
 from forgetting.data.points import as_points
 from forgetting.steps.aggregate import load_scores
 from forgetting.steps.audits import load_audit
-from forgetting.steps.identities import identities
 
 log = logging.getLogger(__name__)
 MAX_VALUES = 100_000_000  # of the points, as this step runs on a cluster's login node
@@ -138,6 +137,8 @@ def choose(
         ids, labels, seen = table.ids, table.labels, table["presentations"] > 0
         columns = {name: table[name] for name in table.per_run}
         if data and spec.keep_unseen:
+            from forgetting.steps.identities import identities  # every job would pay for pandas
+
             identities(data, table)  # refuses recorded runs of another dataset
     else:
         assert data
