@@ -254,3 +254,10 @@ def test_the_users_own_network():
 def test_no_step_is_taken_on_a_few_examples(count, shape, last):
     edges = boundaries(count, recipes.complete({}, shape, count, mirrored=False))
     assert (edges[0], edges[-1], edges[-1] - edges[-2]) == (0, count, last)
+
+
+def test_many_vectors_get_larger_batches_unless_the_size_is_chosen():
+    sizes = [recipes.complete({}, (7,), n, False).batch_size for n in (64_000, 64_001, 10**6)]
+    assert sizes == [128, 256, 1024]
+    assert recipes.complete({"batch_size": 32}, (7,), 10**6, False).batch_size == 32
+    assert recipes.complete({}, (28, 28, 1), 10**6, False).batch_size == 64

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +27,11 @@ class Advice:
     balanced_loss_bound: float
     worst_class: int
     worst_class_change: float
+
+
+class Choice(NamedTuple):
+    percent: float  # the most that seems safe
+    rank: tuple[float, ...]  # lowest for the strategy of which most is likely to be confirmed
 
 
 def choosing_part(labels: np.ndarray, seed: int) -> np.ndarray:
@@ -63,14 +69,17 @@ class Trials:
         balanced = balanced_loss(full, pruned, self.labels[part], self.classes, len(self.pruned))
         return accuracy_loss(full, pruned, len(self.pruned)), balanced
 
-    def choose(self, strategy: str, part: np.ndarray, tolerance: float) -> tuple[float, float]:
-        """The most that seems safe, and the loss there."""
-
-        def loss(percent: float) -> float:
-            return max(found.mean for found in self.losses(strategy, percent, part))
-
-        chosen = _last_passing(self.pruned[strategy], lambda percent: loss(percent) <= tolerance)
-        return chosen, loss(chosen or min(self.pruned[strategy]))
+    def choose(self, strategy: str, part: np.ndarray, tolerance: float) -> Choice:
+        percents = self.pruned[strategy]
+        losses = {percent: self.losses(strategy, percent, part) for percent in percents}
+        # Twice the examples will confirm, so their bounds will be narrower by about √2.
+        bounds = {
+            percent: max(loss.mean + (loss.bound - loss.mean) / np.sqrt(2) for loss in both)
+            for percent, both in losses.items()
+        }
+        likely = _last_passing(percents, lambda percent: bounds[percent] <= tolerance)
+        most = _last_passing(percents, lambda p: max(loss.mean for loss in losses[p]) <= tolerance)
+        return Choice(most, rank=(not most, -likely, bounds[likely or min(percents)]))
 
     def confirm(self, strategy: str, chosen: float, part: np.ndarray, tolerance: float) -> Advice:
         def is_safe(percent: float) -> bool:
@@ -93,5 +102,5 @@ class Trials:
 def recommend(trials: Trials, choosing: np.ndarray, tolerance: float) -> list[Advice]:
     """For each strategy, in the order of the choosing part's preference. The first is advised."""
     choices = {name: trials.choose(name, choosing, tolerance) for name in trials.pruned}
-    order = sorted(choices, key=lambda name: (-choices[name][0], choices[name][1]))
-    return [trials.confirm(name, choices[name][0], ~choosing, tolerance) for name in order]
+    order = sorted(choices, key=lambda name: choices[name].rank)
+    return [trials.confirm(name, choices[name].percent, ~choosing, tolerance) for name in order]

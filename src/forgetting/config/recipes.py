@@ -72,6 +72,8 @@ MODELS = {
 ADAM_LR = 1e-3
 MIN_STEPS = 500  # small datasets get more epochs, up to MAX_EPOCHS, to reach this many updates
 MAX_EPOCHS = 60
+# On vectors a step is mostly overhead, so large datasets get larger batches.
+MAX_BATCHES, MAX_BATCH_SIZE = 500, 1024
 
 
 def model(name: str) -> Model:
@@ -109,6 +111,8 @@ def complete(chosen: dict[str, Any], shape: tuple[int, ...], size: int, mirrored
         raise UserError(f"training.model: {name} needs images, and this data is vectors. Use mlp.")
 
     augment = chosen.pop("augment", default.crop > 0)
+    while not is_image and default.batch_size < min(size / MAX_BATCHES, MAX_BATCH_SIZE):
+        default = replace(default, batch_size=2 * default.batch_size)
     batch_size = chosen.get("batch_size", default.batch_size)
     batches, least = math.ceil(size / batch_size), max(2, batch_size // 4)
     # A step on a few examples jolts the network, which looks like forgetting. Runs on images are

@@ -12,12 +12,14 @@ from forgetting.analysis.scaling import Scaled
 LANDMARKS = 1500  # the kernel is measured to this many examples
 MAX_FITTED = 20_000  # the others are only predicted, so the cost grows in proportion to the data
 PENALTIES = np.logspace(-1.5, 3.5, 11)  # times the mean squared length of an example's features
-ROWS_AT_ONCE = 4096
+ROWS_AT_ONCE = 512
 
 
 def _distances(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    squares = (points**2).sum(axis=1)[:, None] + (landmarks**2).sum(axis=1)
-    return np.sqrt((squares - 2 * points @ landmarks.T).clip(min=0))
+    squares = -2 * points @ landmarks.T  # the rest is in place, as this is large
+    squares += (points**2).sum(axis=1)[:, None]
+    squares += (landmarks**2).sum(axis=1)
+    return np.sqrt(squares.clip(min=0, out=squares), out=squares)
 
 
 def _whitening(gram: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
@@ -62,10 +64,11 @@ def kernel_scores(
     width = float(np.sqrt(np.mean(between**2))) or 1.0
     to_features, _ = _whitening(np.exp(-between / width), 1e-4)
 
-    def features(rows: np.ndarray) -> np.ndarray:
-        return np.exp(-_distances(vectors[rows], landmarks) / width) @ to_features
+    def likeness(rows: np.ndarray) -> np.ndarray:
+        distances = _distances(vectors[rows], landmarks)
+        return np.exp(np.divide(distances, -width, out=distances), out=distances)
 
-    centred = features(fitted)
+    centred = likeness(fitted) @ to_features
     centre = centred.mean(axis=0)
     centred -= centre
     to_basis, strength = _whitening(centred.T @ centred, 1e-3)
@@ -78,7 +81,8 @@ def kernel_scores(
     scores = np.empty((len(vectors), num_classes), np.float32)
     scores[fitted] = held_out
     rest, weights = np.setdiff1d(np.arange(len(vectors)), fitted), to_basis @ weights
+    by_landmark = to_features @ weights  # far cheaper than every row's features
     for start in range(0, len(rest), ROWS_AT_ONCE):
         rows = rest[start : start + ROWS_AT_ONCE]
-        scores[rows] = (features(rows) - centre) @ weights
+        scores[rows] = likeness(rows) @ by_landmark - centre @ weights
     return scores + shares
