@@ -140,7 +140,8 @@ def test_a_removal_that_loses_a_rare_class_is_not_safe():
     assert advice["loss_bound"]["random"] < 1  # accuracy alone would call it safe
     assert advice["verdict"]["random"] == "loses too much" and not advice["percent"].any()
     assert set(advice["smallest_class"]) == {"'=rare"}
-    assert "The smallest class, <b>=rare</b>" in Path("results/pruning.html").read_text()
+    page = Path("results/pruning.html").read_text()
+    assert "The smallest class, <b>=rare</b>" in page and "takes at least 150." in page
 
 
 def test_a_cheap_model_ranks_and_judges_for_a_costly_one():

@@ -4,13 +4,17 @@ import contextlib
 import os
 import pty
 import re
+import signal
 import subprocess
 import sys
 import termios
+import time
 from pathlib import Path
 
 import yaml
 from conftest import FIGURE, TINY, run
+
+from forgetting.config.presets import merge
 
 RUN = [sys.executable, "-m", "forgetting", "run"]
 
@@ -55,3 +59,23 @@ def test_notices_and_errors_stay_visible():
 def test_the_help_is_short():
     lines = run([*RUN, "--help"]).splitlines()
     assert lines[0].startswith("usage: forgetting run") and len(lines) < 24
+
+
+def test_ctrl_c_waits_for_the_workflow_to_save_and_unlock():
+    Path("slow.yaml").write_text(yaml.safe_dump(merge(TINY, {"training": {"epochs": 10**5}})))
+    command = [*RUN[:-1], "audit", "fashion_sample", "--configfile", "slow.yaml", "--cores", "1"]
+    with subprocess.Popen(
+        command,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # as at a terminal
+    ) as process:
+        logs = Path("results/logs")
+        while not any("epoch" in log.read_text() for log in logs.glob("train*/**/*.log")):
+            assert process.poll() is None
+            time.sleep(0.1)
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.wait() == 130 and not list(Path(".snakemake/locks").iterdir())
+        assert "The same command continues" in process.stderr.read()
+    assert list(Path("results/checkpoints").rglob("*.pt"))

@@ -4,11 +4,13 @@ Runs are arrays of (seeds, test examples) that say which were classified right. 
 points.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 RISK = 0.05
+UNSEEN = 3  # n examples that all agree still leave room for a share of 3/n that would not
 
 
 class Loss(NamedTuple):
@@ -24,6 +26,11 @@ def class_accuracies(correct: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """In percent; NaN for a class with no examples."""
     sizes = np.bincount(labels)
     return 100 * np.bincount(labels, correct) / np.where(sizes, sizes, np.nan)
+
+
+def least_examples(classes: int, tolerance: float) -> int:
+    """Of each class. With fewer, even no loss has a balanced bound above the tolerance."""
+    return math.ceil(100 * UNSEEN / classes / tolerance) if classes * tolerance < 100 else 1
 
 
 def _loss(
@@ -56,8 +63,8 @@ def _loss(
 def accuracy_loss(full: np.ndarray, other: np.ndarray, rivals: int = 1) -> Loss:
     """`other` may be the best of several `rivals` on other examples; its seeds' luck stays."""
     examples = max(1, full.shape[1])
-    # n examples that all agree still leave room for a share of 3/n that would not.
-    return _loss(full, other, np.full(full.shape[1], 1 / examples), 300 / examples, rivals)
+    weights = np.full(full.shape[1], 1 / examples)
+    return _loss(full, other, weights, 100 * UNSEEN / examples, rivals)
 
 
 def balanced_loss(
@@ -66,7 +73,7 @@ def balanced_loss(
     """In the mean accuracy of the `classes`. One with no example here may have lost everything."""
     sizes = np.bincount(labels, minlength=classes.max() + 1)
     present = sizes[classes][sizes[classes] > 0]
-    unseen = 100 * min(1, 3 / present.min(initial=len(labels) + 1)) / len(classes)
+    unseen = 100 * min(1, UNSEEN / present.min(initial=len(labels) + 1)) / len(classes)
     mean, bound = _loss(full, other, 1 / (sizes[labels] * len(present)), unseen, rivals)
     known = len(present) / len(classes)
     return Loss(mean, known * bound + 100 * (1 - known))

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from forgetting.analysis.accuracy import least_examples
 from forgetting.analysis.recommendation import Trials, beats_guessing, choosing_part, recommend
 from forgetting.config import paths
 from forgetting.core.errors import NotApplicable
@@ -51,6 +52,7 @@ def table(runs: Curve, audit: Path, tolerance: float, seed: int) -> pd.DataFrame
                 "confirming_examples": sizes.sum(),
                 "smallest_class": examples.classes[classes[sizes.argmin()]],
                 "smallest_class_examples": sizes.min(),
+                "needed_per_class": least_examples(len(classes), tolerance),
             }
         )
     return pd.DataFrame(rows)

@@ -105,6 +105,12 @@ def with_data(settings: dict[str, Any], source: Path, label: Any) -> dict[str, A
     )
 
 
+def _shown_until_done(process: subprocess.Popen[str]) -> list[str]:
+    said = [line for line in process.stderr or () if sys.stderr.write(line)]
+    process.wait()
+    return said
+
+
 def build(target: Path, settings: dict[str, Any], cores: int | str | None) -> None:
     """Run the workflow, and show what it says. If it fails, raise that."""
     text = json.dumps(settings, default=os.fspath)
@@ -114,13 +120,14 @@ def build(target: Path, settings: dict[str, Any], cores: int | str | None) -> No
         *for_snakemake([str(target), "--cores", str(cores or "all"), "--configfile", str(file)]),
     ]
     environment = os.environ | {progress.ANSWERS: "1"}
-    if sys.stderr.isatty():
-        said, status = [], subprocess.run(command, env=environment).returncode
-    else:  # a notebook shows only what Python itself writes
-        with subprocess.Popen(
-            command, env=environment, stderr=subprocess.PIPE, text=True
-        ) as process:
-            said = [line for line in process.stderr or () if sys.stderr.write(line)]
-        status = process.returncode
-    if status:
+    # A notebook shows only what Python itself writes.
+    stderr = None if sys.stderr.isatty() else subprocess.PIPE
+    with subprocess.Popen(command, env=environment, stderr=stderr, text=True) as process:
+        try:
+            said = _shown_until_done(process)
+        except KeyboardInterrupt:  # Snakemake got it too, and has runs to save and a lock to free
+            _shown_until_done(process)
+            print("Stopped. The same command continues.", file=sys.stderr)
+            raise
+    if process.returncode:
         raise Failed("".join(said[1:][-MAX_LINES:]).strip() or "The workflow failed; see above.")

@@ -21,9 +21,13 @@ GAIN = (
     "{gain_low:+.1f} to {gain_high:+.1f}"
 )
 SAFE = (
-    "{percent:g}% can be removed with {strategy}, within {tolerance:g} of the accuracy and the "
-    "balanced accuracy. On test examples that had no part in the choice, they changed by "
-    "{change:+.2f} and {balanced_change:+.2f} points.\nThe examples to keep: {subset}"
+    "{percent:g}% can be removed with {strategy}. On other test examples that lost {loss:z.2f} "
+    "points of accuracy and {balanced_loss:z.2f} of balanced accuracy, and at most "
+    "{loss_bound:.2f} and {balanced_loss_bound:.2f}.\nThe examples to keep: {subset}"
+)
+TOO_FEW = (
+    "Test examples of the class {smallest_class} that can confirm: {smallest_class_examples:,}; "
+    "a removal.tolerance of {tolerance:g} needs at least {needed_per_class:,}"
 )
 UNSAFE = "No removal is shown to be safe. At {assessed_percent:g}%: {verdict}; see the page"
 
@@ -54,6 +58,7 @@ def of_audit(summary: Summary) -> list[str]:
 def of_pruning(summary: Summary) -> list[str]:
     lines, best = _evidence(summary), csv.read(paths.table("recommendation")).iloc[0]
     if summary["learned"]:
-        changes = {"change": -best["loss"], "balanced_change": -best["balanced_loss"]}
-        lines.append((SAFE if best["percent"] else UNSAFE).format(**best, **changes))
+        if best["smallest_class_examples"] < best["needed_per_class"]:
+            lines.append(TOO_FEW.format(**best))
+        lines.append((SAFE if best["percent"] else UNSAFE).format(**best))
     return lines

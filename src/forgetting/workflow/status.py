@@ -20,8 +20,8 @@ def _time_left(done: list[Job], pending: list[Job], may_use_gpu: bool) -> str:
     """Estimates, scaled by how long this config's latest runs really took."""
     if not done:
         on_core = f"{_duration(sum(map(resources.core_seconds, pending)))} of one CPU core"
-        on_gpu = f" or {_duration(sum(map(resources.gpu_seconds, pending)))} with an H200"
-        return f"{on_core}{on_gpu if may_use_gpu else ''}, roughly"
+        on_gpu = f" (with an H200 GPU: {_duration(sum(map(resources.gpu_seconds, pending)))})"
+        return f"roughly {on_core}{on_gpu if may_use_gpu else ''}"
     latest, took = sorted(done, key=lambda run: run.path.stat().st_mtime)[-3:], 0.0
     for run in latest:
         content = store.read_pickle(run.path)
