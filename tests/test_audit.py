@@ -91,7 +91,8 @@ def test_where_nothing_was_learned_nothing_is_flagged_or_advised():
         assert "You can remove" not in (text := Path("results", page).read_text())
         assert "can be dropped, build" not in text
     advice = pd.read_csv("results/tables/recommendation.csv")
-    assert set(advice["verdict"]) == {"nothing learned"} and not advice["percent"].any()
+    assert set(advice["verdict"]) == {"nothing learned"}
+    assert not advice[["percent", "chosen_percent"]].any(axis=None)
 
 
 def test_a_column_that_gives_the_label_away_is_named():

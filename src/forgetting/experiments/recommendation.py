@@ -42,7 +42,7 @@ def table(runs: Curve, audit: Path, tolerance: float, seed: int) -> pd.DataFrame
     for found in advice:
         # Removing examples costs nothing where there is nothing to lose.
         if not learned or (found.percent and not beats_guessing(full, labels)):
-            found.percent, found.verdict = 0.0, "nothing learned"
+            found.percent, found.chosen_percent, found.verdict = 0.0, 0.0, "nothing learned"
         rows.append(
             {"strategy": found.strategy, "recommended": found is advice[0], "tolerance": tolerance}
             | vars(found)

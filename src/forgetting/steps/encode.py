@@ -81,8 +81,8 @@ def encode(spec: Vectors, data: Prepared | None, output: Prepared, machine: Mach
     if before := earlier.find(output, wanted):
         stocks.append(before)
         missing = np.where(before.rows >= 0, earlier.UNKNOWN, wanted)
-        new = np.sum(missing != earlier.UNKNOWN)
-        log.warning("Encoding only what is new: %d of %d examples.", new, len(wanted))
+        new, usable = (np.sum(found != earlier.UNKNOWN) for found in (missing, wanted))
+        log.warning("Encoding only what is new: %d of %d examples.", new, usable)
     if (missing != earlier.UNKNOWN).any():
         stocks.append(_encoded(spec, data, missing, checkpoint, machine))
     _write(stocks, prepared, output)
