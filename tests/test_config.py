@@ -20,7 +20,7 @@ from forgetting.workflow.study import Study
         ({"removal": {"percentages": [100]}}, "removal.percentages: should be less than 100"),
         ({"removal": {"percentages": [0.3]}}, "for 30%, write 30"),
         ({"seeds": [1, "1"]}, "seeds: 1 is repeated"),
-        ({"training": {"model": "resnet"}}, "did you mean 'resnet18'"),
+        ({"training": {"model": "resnet-18"}}, "did you mean 'resnet18'"),
         ({"training": {"cutout": True}}, "needs a number"),
         ({"training": "cnn"}, "needs keys and values"),
         ({"removal": {"strategies": ["least_forgoten"]}}, "did you mean 'least_forgotten'"),

@@ -76,6 +76,6 @@ def test_ctrl_c_waits_for_the_workflow_to_save_and_unlock():
             assert process.poll() is None
             time.sleep(0.1)
         os.killpg(process.pid, signal.SIGINT)
-        assert process.wait() == 130 and not list(Path(".snakemake/locks").iterdir())
+        assert process.wait() == 130 and not list(Path(".snakemake").glob("locks/*"))
         assert "The same command continues" in process.stderr.read()
     assert list(Path("results/checkpoints").rglob("*.pt"))
