@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import itertools
 import pickle
 from pathlib import Path
@@ -87,7 +88,64 @@ def test_recording_reads_no_value_from_the_device():
     for _ in range(5):
         ids = torch.zeros(100, dtype=torch.long, device="meta")
         recorder.record(ids, torch.zeros(100, 1000, device="meta"), ids)
-    assert sum(len(entry["loss"]) for entry in recorder._log) == 500
+    assert sum(len(entry["loss"]) for entry in recorder._log.parts()) == 500
+
+
+def random_batches(count, seed=0):
+    generator = torch.Generator().manual_seed(seed)
+    for _ in range(count):
+        ids = torch.randperm(12, generator=generator)[:5]
+        yield ids, torch.randn(5, 3, generator=generator), ids % 3
+
+
+def recorded(batches, recorder=None):
+    recorder = recorder or Recorder(12)
+    for batch in batches:
+        recorder.record(*batch)
+    return recorder
+
+
+def test_recording_keeps_no_tensor_per_step():
+    """They would fragment the heap, and the process would grow by megabytes a step."""
+
+    def tensors():
+        return sum(type(found) is torch.Tensor for found in gc.get_objects())
+
+    recorder = recorded(random_batches(10))
+    before = tensors()
+    recorded(random_batches(500), recorder)
+    assert tensors() <= before
+
+
+def test_the_size_of_blocks_changes_no_history(monkeypatch):
+    expected = recorded(random_batches(40)).history()
+    monkeypatch.setattr(recorder_module, "WAITING_LOGITS", 40)
+    monkeypatch.setattr(recorder_module, "LOG_BLOCK", 23)
+    np.testing.assert_equal(recorded(random_batches(40)).history(), expected)
+
+
+def test_recording_may_begin_in_inference_mode():
+    batches = list(random_batches(6))
+    with torch.inference_mode():
+        recorder = recorded(batches[:3])
+    np.testing.assert_equal(recorded(batches[3:], recorder).history(), recorded(batches).history())
+
+
+def test_a_state_of_format_1_loses_none_of_its_waiting_batches():
+    batches = list(random_batches(9))
+    state = {
+        "_log": recorded(batches[:2]).state_dict()["_log"],
+        "_waiting": batches[2:6],
+        "_waiting_logits": 60,
+        "_batch_sizes": [5] * 6,
+    }
+    (resumed := Recorder(12)).load_state_dict(state)
+    np.testing.assert_equal(
+        recorded(batches[6:], resumed).history(with_steps=True),
+        recorded(batches).history(with_steps=True),
+    )
+    with pytest.raises(ValueError, match="newer release"):
+        resumed.load_state_dict(state | {"format": 99})
 
 
 @pytest.mark.parametrize("is_whole", [True, False])

@@ -1,6 +1,5 @@
 """Training dynamics, from any loop."""
 
-import copy
 import os
 import warnings
 from pathlib import Path
@@ -13,9 +12,12 @@ from torch import Tensor
 
 from forgetting.analysis.history import assemble
 from forgetting.core import store
+from forgetting.training.ledger import Ledger
 
-_STATE = ("_waiting", "_waiting_logits", "_log", "_batch_sizes")
+STATE_FORMAT = 2  # 1 has no such key, and also holds the batches that were waiting
+_BATCH = ("ids", "logits", "labels")
 WAITING_LOGITS = 1 << 17  # reducing many small batches at once makes recording nearly free
+LOG_BLOCK = 1 << 20  # presentations
 
 
 def are_probabilities(outputs: Tensor) -> bool:
@@ -40,9 +42,8 @@ class Recorder:
         if num_examples < 1:
             raise ValueError(f"num_examples must be at least 1, not {num_examples}")
         self.num_examples, self.rank, self.world_size = int(num_examples), rank, world_size
-        self._waiting: list[tuple[Tensor, Tensor, Tensor]] = []
-        self._waiting_logits = 0
-        self._log: list[dict[str, Tensor]] = []
+        self._waiting, self._waiting_logits = Ledger(WAITING_LOGITS), 0
+        self._log, self._has_logged = Ledger(LOG_BLOCK), False
         self._batch_sizes: list[int] = []
 
     def record(self, ids: Any, logits: Tensor, labels: Any) -> None:
@@ -51,9 +52,9 @@ class Recorder:
         One logit per example is read as a two-class problem. Nothing here waits for the device.
         """
         ids, labels = torch.as_tensor(ids), torch.as_tensor(labels)
-        logits = logits.detach().to(torch.float32, copy=True)  # callers may reuse their buffers
+        logits = logits.detach().float()
         if logits.shape[1:] in ((), (1,)):
-            logits = torch.nn.functional.pad(logits.view(-1, 1), (1, 0))
+            logits = torch.nn.functional.pad(logits.reshape(-1, 1), (1, 0))
         elif labels.is_floating_point():
             raise ValueError("labels must be class indices, not soft or one-hot labels")
         size = logits.shape[0]
@@ -67,9 +68,7 @@ class Recorder:
                 "record needs integer ids (batch,), logits (batch, classes) and labels (batch,), "
                 f"not {tuple(ids.shape)}, {tuple(logits.shape)} and {tuple(labels.shape)}"
             )
-        if self._waiting and self._waiting[0][1].device != logits.device:  # as after a checkpoint
-            self._reduce()
-        self._waiting.append((ids.flatten().clone(), logits, labels.flatten().clone()))
+        self._waiting.append({"ids": ids.flatten(), "logits": logits, "labels": labels.flatten()})
         self._batch_sizes.append(size)
         self._waiting_logits += logits.numel()
         if self._waiting_logits >= WAITING_LOGITS or len(self._batch_sizes) == 1:
@@ -83,21 +82,23 @@ class Recorder:
 
     def _reduce(self) -> None:
         self._find_rank()
-        if not self._waiting:
-            return
-        ids, logits, labels = (torch.cat(part) for part in zip(*self._waiting, strict=True))
-        self._waiting, self._waiting_logits = [], 0
+        waiting = self._waiting.parts()
+        self._waiting, self._waiting_logits = Ledger(WAITING_LOGITS), 0
+        for part in waiting:
+            self._log_outcomes(**part)
+
+    def _log_outcomes(self, ids: Tensor, logits: Tensor, labels: Tensor) -> None:
         if ids.is_cpu:  # where looking costs no wait, a mistake shows at once
             self._check(ids.numpy(), "id", self.num_examples)
         if labels.is_cpu:
             self._check(labels.numpy(), "label", logits.shape[1])
-        if logits.is_cpu and not self._log and are_probabilities(logits):
+        if logits.is_cpu and not self._has_logged and are_probabilities(logits):
             raise ValueError("record needs logits, from before the softmax, not probabilities")
         labels = labels.to(logits.device, torch.int64, non_blocking=logits.is_cuda).view(-1, 1)
         log_p = logits.log_softmax(1)
         loss = -log_p.gather(1, labels)
         own = logits.gather(1, labels)
-        strongest, rival = logits.scatter_(1, labels, -torch.inf).max(1, keepdim=True)
+        strongest, rival = logits.scatter(1, labels, -torch.inf).max(1, keepdim=True)
         margin = own - strongest
         error = log_p.exp_().scatter_(1, labels, torch.expm1(-loss))
         class_type = torch.int16 if logits.shape[1] < 2**15 else torch.int32
@@ -111,6 +112,7 @@ class Recorder:
             "error_norm": torch.linalg.vector_norm(error, dim=1),
         }
         self._log.append({name: values.view(-1) for name, values in entry.items()})
+        self._has_logged = True
 
     @staticmethod
     def _check(values: np.ndarray, what: str, count: int) -> None:
@@ -121,12 +123,9 @@ class Recorder:
     def history(self, ids: np.ndarray | None = None, with_steps: bool = False) -> dict[str, Any]:
         """The arrays of a run file, for ascending `ids` that cover all recorded (default: all)."""
         self._reduce()
-        if not self._log:
+        if not (parts := self._log.parts()):
             raise ValueError("nothing has been recorded")
-        log = {
-            name: torch.cat([entry[name].cpu() for entry in self._log]).numpy()
-            for name in self._log[0]
-        }
+        log = {name: torch.cat([part[name].cpu() for part in parts]).numpy() for name in parts[0]}
         self._check(log["ids"], "id", self.num_examples)
         if with_steps:
             log["step"] = np.arange(len(self._batch_sizes), dtype=np.int32).repeat(
@@ -161,14 +160,17 @@ class Recorder:
 
         With `all_ranks` it holds every rank's history, and every rank must call it.
         """
-        self._find_rank()
-        state = {name: getattr(self, name) for name in _STATE}
-        if not all_ranks or (self.world_size or 1) == 1:
-            return state | {"rank": self.rank}
         self._reduce()
-        log = [{name: values.cpu() for name, values in entry.items()} for entry in self._log]
+        own: dict[str, Any] = {
+            "format": STATE_FORMAT,
+            "_log": self._log.parts(),
+            "_batch_sizes": list(self._batch_sizes),
+            "rank": self.rank,
+        }
+        if not all_ranks or (self.world_size or 1) == 1:
+            return own
+        own["_log"] = [{name: rows.cpu() for name, rows in part.items()} for part in own["_log"]]
         states: list[Any] = [None] * torch.distributed.get_world_size()
-        own = state | {"_waiting": [], "_waiting_logits": 0, "_log": log, "rank": self.rank}
         torch.distributed.all_gather_object(states, own)
         return {"ranks": states}
 
@@ -176,15 +178,20 @@ class Recorder:
         """It takes only its own rank's history. Another's would be counted twice."""
         self._find_rank()
         states = state.get("ranks", [state])
+        if states[0].get("format", 1) > STATE_FORMAT:
+            raise ValueError("this state is from a newer release of forgetting; upgrade to load it")
         if len(states) > (self.world_size or 1):
             raise ValueError(f"this state is of {len(states)} ranks; resume with as many")
-        if own := next((s for s in states if s.get("rank", self.rank) == self.rank), None):
-            vars(self).update({name: copy.copy(own[name]) for name in _STATE})
-            return
-        warnings.warn(
-            f"This state has no history of rank {self.rank}, so what that rank recorded before the "
-            "checkpoint is lost. Save recorder.state_dict(all_ranks=True).",
-            stacklevel=2,
-        )
-        self._waiting, self._waiting_logits, self._log = [], 0, []
-        self._batch_sizes = [0] * len(states[0]["_batch_sizes"])  # to stay in step with the others
+        own = next((s for s in states if s.get("rank", self.rank) == self.rank), None)
+        if own is None:
+            warnings.warn(
+                f"This state has no history of rank {self.rank}, so what that rank recorded before "
+                "the checkpoint is lost. Save recorder.state_dict(all_ranks=True).",
+                stacklevel=2,
+            )
+            # As many batches, to stay in step with the others.
+            own = {"_log": [], "_batch_sizes": [0] * len(states[0]["_batch_sizes"])}
+        self._log, self._has_logged = Ledger(LOG_BLOCK, own["_log"]), bool(own["_log"])
+        self._batch_sizes = list(own["_batch_sizes"])
+        waiting = (dict(zip(_BATCH, batch, strict=True)) for batch in own.get("_waiting", ()))
+        self._waiting, self._waiting_logits = Ledger(WAITING_LOGITS, waiting), 0
