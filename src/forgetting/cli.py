@@ -10,6 +10,7 @@ from typing import Any
 from forgetting.config import paths
 from forgetting.core.errors import UserError
 from forgetting.workflow import arguments as given
+from forgetting.workflow import findings
 
 RUN_HELP = """\
 usage: forgetting run [TARGET ...] --cores N [OPTION ...]
@@ -73,8 +74,6 @@ def _findings(arguments: argparse.Namespace) -> str:
     given.build(
         page, given.with_data(settings, Path(arguments.data), arguments.label), arguments.cores
     )
-    from forgetting.workflow import findings  # slow to load, and `run` does without
-
     describe = findings.of_audit if arguments.command == "audit" else findings.of_pruning
     return "\n".join(
         [*describe(json.loads(paths.page("summary").read_bytes())), f"Open {page.resolve()}"]

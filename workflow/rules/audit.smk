@@ -7,7 +7,7 @@ rule train_held_out:
         update("results/runs/{dataset}/held_out/{model}-{folds}-{key}/seed{seed}.pkl"),
     log:
         "results/logs/train_held_out/{dataset}/{model}-{folds}-{key}/seed{seed}.log",
-    priority: 1  # the strategy `auto` waits for these
+    priority: 2  # the longest chain of jobs starts here
     conda:
         ENVIRONMENT
     threads: wiring.threads
@@ -34,7 +34,7 @@ rule judge_labels:
         "results/audits/{dataset}-{key}/audit.pkl",
     log:
         "results/logs/judge_labels/{dataset}-{key}.log",
-    priority: 1
+    priority: 2
     conda:
         ENVIRONMENT
     threads: wiring.threads
@@ -104,7 +104,7 @@ rule apply_corrections:
         "results/corrected/{dataset}-{key}/examples.pkl",
     log:
         "results/logs/apply_corrections/{dataset}-{key}.log",
-    priority: 2  # a file that does not fit should stop the workflow early
+    priority: 3  # a file that does not fit should stop the workflow early
     localrule: True
     conda:
         ENVIRONMENT

@@ -14,9 +14,18 @@ BLOCK = 1 << 18  # values analysed at a time, which then stay in cache
 MAX_PADDING = 10_000_000  # cells, beyond three times the data
 
 
+def _stable_order(values: np.ndarray) -> np.ndarray:
+    """Of non-negative 32-bit values. Sorting them with their places is far faster than argsort."""
+    keys = values.astype(np.int64) << 32
+    keys |= np.arange(len(values))
+    keys.sort()
+    keys &= 2**32 - 1
+    return keys
+
+
 def assemble(ids: np.ndarray, log: dict[str, np.ndarray]) -> dict[str, Any]:
     """A run's arrays, for ascending `ids`, from a log of presentations in the order of time."""
-    order = np.argsort(log["ids"], kind="stable")
+    order = _stable_order(log["ids"])
     counts = np.bincount(log["ids"], minlength=ids[-1] + 1)[ids]
     ends = np.cumsum(counts)
     labels = np.where(counts > 0, log["labels"][order[ends - 1]], -1).astype(np.int64)

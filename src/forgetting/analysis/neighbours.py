@@ -1,6 +1,6 @@
 """Copies and strays, from each example's nearest neighbours."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import faiss
 import numpy as np
@@ -10,6 +10,7 @@ from scipy.sparse.csgraph import connected_components
 NEIGHBOURS = 10
 MAX_EXACT = 40_000  # examples; more are searched in the nearest cells of a clustering
 CELLS_SEARCHED = 8
+DISTANCES_AT_ONCE = 1 << 20
 CLOSE = 0.25  # of the distance to the last of them
 BY_CHANCE = 0.05  # the share of a table's groups that may be coincidences
 STRANGE = 2.5  # robust deviations
@@ -22,15 +23,36 @@ class Neighbours(NamedTuple):
     positions: np.ndarray
 
 
+def _by_cell(cells: np.ndarray, count: int) -> list[np.ndarray]:
+    """For each cell, the rows that name it."""
+    ends = np.cumsum(np.bincount(cells.ravel(), minlength=count))
+    return np.split(np.argsort(cells, axis=None, kind="stable") // cells.shape[1], ends[:-1])
+
+
+def _search_cells(points: np.ndarray, wanted: int) -> tuple[np.ndarray, np.ndarray]:
+    """As faiss's IVF index does. That takes a point at a time; this, a matrix product per cell."""
+    count = int(2 * np.sqrt(len(points)))
+    clustering = faiss.Kmeans(points.shape[1], count, niter=5, max_points_per_centroid=50)
+    clustering.train(points)
+    cells = clustering.index.search(points, CELLS_SEARCHED)[1]
+    best = faiss.ResultHeap(len(points), wanted)
+    for members, askers in zip(_by_cell(cells[:, :1], count), _by_cell(cells, count), strict=True):
+        if len(members):
+            centre = points[members].mean(axis=0)  # or a product would round small distances away
+            near, step = points[members] - centre, max(1, DISTANCES_AT_ONCE // len(members))
+            for part in np.split(askers, range(step, len(askers), step)):
+                squares = faiss.pairwise_distances(points[part] - centre, near)
+                best.add_result_subset(part, squares, members)
+    best.finalize()
+    return best.D, best.I
+
+
 def nearest(points: np.ndarray) -> Neighbours:
-    count, width = points.shape
-    cells = int(2 * np.sqrt(count))
-    index: Any = faiss.index_factory(width, "Flat" if count <= MAX_EXACT else f"IVF{cells},Flat")
-    if not index.is_trained:
-        index.nprobe, index.cp.niter, index.cp.max_points_per_centroid = CELLS_SEARCHED, 5, 50
-        index.train(points)
-    index.add(points)
-    squares, positions = index.search(points, min(NEIGHBOURS + 1, count))
+    count, wanted = len(points), min(NEIGHBOURS + 1, len(points))
+    if count <= MAX_EXACT:
+        squares, positions = faiss.knn(points, points, wanted)
+    else:
+        squares, positions = _search_cells(points, wanted)
     own = np.arange(count)[:, None]
     # Among equal points the example itself need not come first, and small cells may run out.
     order = np.argsort(positions == own, axis=1, kind="stable")[:, :-1]

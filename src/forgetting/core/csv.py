@@ -1,6 +1,11 @@
 """Tables as CSV in which users' text stays text."""
 
+import csv
+import io
+import re
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -17,24 +22,43 @@ TEXT_COLUMNS = (
 )
 # A spreadsheet would run these as formulas, so they get an apostrophe. So does an apostrophe,
 # which makes it safe to take one off. A negative number is harmless, and stays as it is.
-_RISKY = r"\s*[=+@]|['\t\r]|\s*-(?!\d+(?:\.\d+)?$)"
+_RISKY = re.compile(r"\s*[=+@]|['\t\r]|\s*-(?!\d+(?:\.\d+)?$)")
+ROWS_AT_ONCE = 20_000
+
+
+def _written(cells: pd.Series, write: Callable[[Any], str]) -> pd.Series:
+    """A blank stays blank. pandas' own float_format takes three times as long."""
+    texts = [
+        "" if is_blank else write(value)
+        for value, is_blank in zip(cells.tolist(), cells.isna().tolist(), strict=True)
+    ]
+    return pd.Series(texts, cells.index, object)
 
 
 def as_text(cells: pd.Series) -> pd.Series:
-    text = cells.astype(object).fillna("").astype(str).astype(object)
-    return text.mask(text.str.match(_RISKY), "'" + text)
+    return _written(cells, lambda cell: f"'{cell}" if _RISKY.match(str(cell)) else str(cell))
+
+
+def _column(cells: pd.Series) -> list[str]:
+    if cells.name in TEXT_COLUMNS:
+        return as_text(cells).tolist()
+    return _written(cells, "%.6g".__mod__ if cells.dtype.kind == "f" else str).tolist()
 
 
 def encode(table: pd.DataFrame) -> bytes:
-    table = table.assign(**{name: as_text(table[name]) for name in table if name in TEXT_COLUMNS})
-    return table.to_csv(index=False, float_format="%.6g", lineterminator="\r\n").encode(
-        errors="backslashreplace"
-    )
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(table.columns)
+    for start in range(0, len(table), ROWS_AT_ONCE):
+        columns = table.iloc[start : start + ROWS_AT_ONCE].items()
+        writer.writerows(zip(*(_column(cells) for _, cells in columns), strict=True))
+    return text.getvalue().encode(errors="backslashreplace")
 
 
-def read(path: Path) -> pd.DataFrame:
+def read(path: Path, columns: list[str] | None = None) -> pd.DataFrame:
     types = dict.fromkeys(TEXT_COLUMNS, str)
-    table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""], low_memory=False)
+    table = pd.read_csv(
+        path, usecols=columns, dtype=types, keep_default_na=False, na_values=[""], low_memory=False
+    )
     for column in table.columns.intersection(TEXT_COLUMNS):
         table[column] = table[column].fillna("").str.removeprefix("'")
     return table

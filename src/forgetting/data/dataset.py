@@ -77,13 +77,16 @@ def stratified_holdout(labels: np.ndarray, groups: np.ndarray, holdout: Holdout)
         groups, return_index=True, return_inverse=True, return_counts=True
     )
     mixed = np.bincount(group, labels != labels[first][group]) > 0
-    room = np.floor(np.bincount(labels) * holdout.percent / 100 + 0.5 - 1e-9)
-    held = np.zeros(len(first), bool)
-    for index in stream(holdout.seed, "holdout").permutation(np.flatnonzero(~mixed)):
-        label = labels[first[index]]
-        if sizes[index] <= room[label]:
+    room = np.floor(np.bincount(labels) * holdout.percent / 100 + 0.5 - 1e-9).tolist()
+    order = stream(holdout.seed, "holdout").permutation(np.flatnonzero(~mixed))
+    held, candidates = (
+        np.zeros(len(first), bool),
+        np.stack([order, labels[first[order]], sizes[order]]),
+    )
+    for index, label, size in zip(*candidates.tolist(), strict=True):
+        if size <= room[label]:
             held[index] = True
-            room[label] -= sizes[index]
+            room[label] -= size
     return held[group]
 
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 from forgetting.config import paths
-from forgetting.core import csv
 
 Summary = dict[str, Any]
 ACCURACY = "Accuracy on unseen examples: {accuracy:.1f}%; guessing gets {guessing_accuracy:.1f}%"
@@ -56,6 +55,8 @@ def of_audit(summary: Summary) -> list[str]:
 
 
 def of_pruning(summary: Summary) -> list[str]:
+    from forgetting.core import csv  # pandas is slow to load, and an audit does without
+
     lines, best = _evidence(summary), csv.read(paths.table("recommendation")).iloc[0]
     if summary["learned"]:
         if best["smallest_class_examples"] < best["needed_per_class"]:

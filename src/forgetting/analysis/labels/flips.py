@@ -1,10 +1,13 @@
 """How well labels follow a model, if some share of them was changed at random."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, logsumexp
+from scipy.special import expit
+
+from forgetting.analysis.labels.held_out import label_losses
 
 MAX_SHARPNESS = 25
 
@@ -12,6 +15,8 @@ MAX_SHARPNESS = 25
 def _fit(chance: Callable[[float], np.ndarray], num_classes: int) -> tuple[float, float]:
     """The likeliest sharpness and flip rate. `chance` is each label's, were none flipped."""
     most = 1 - 1 / num_classes  # at this rate, labels say nothing
+
+    chance = functools.lru_cache(2)(chance)  # a step in the rate alone needs the same chances
 
     def loss(point: np.ndarray) -> float:
         p, rate = chance(np.exp(point[0])), most * expit(point[1])
@@ -32,10 +37,5 @@ def label_sharpness(margins: np.ndarray) -> float:
 
 def random_flip_rate(logits: np.ndarray, labels: np.ndarray) -> float:
     """The share of labels that ignore the example. It misses look-alikes, so it is a least rate."""
-    logits = logits.astype(float)
-    own = logits[np.arange(len(labels)), labels]
-
-    def chance(sharpness: float) -> np.ndarray:
-        return np.exp(sharpness * own - logsumexp(sharpness * logits, axis=1))
-
-    return _fit(chance, logits.shape[1])[1]
+    losses = label_losses(logits.astype(float), labels)
+    return _fit(lambda sharpness: np.exp(-losses(sharpness)), logits.shape[1])[1]

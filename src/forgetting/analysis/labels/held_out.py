@@ -1,23 +1,27 @@
 """From what models say of examples that they never saw, to one set of logits and its merit."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import logsumexp
 
 MAX_SHARPENING = 100  # where no held-out label disagrees, the best fit is infinitely sure
 LEARNED = 4.0  # standard errors above chance
 
 
-def label_loss(logits: np.ndarray, labels: np.ndarray) -> float:
-    return float(np.mean(logsumexp(logits, axis=1) - logits[np.arange(len(labels)), labels]))
+def label_losses(scores: np.ndarray, labels: np.ndarray) -> Callable[[float], np.ndarray]:
+    """Each label's cross-entropy, as a function of a positive factor on the scores."""
+    below_best = np.ascontiguousarray(scores.T)  # a sum along a row of a few classes is slow
+    below_best = below_best - below_best.max(axis=0)
+    own = below_best[labels, np.arange(len(labels))]
+    return lambda factor: np.log(np.exp(factor * below_best).sum(axis=0)) - factor * own
 
 
 def sharpening(scores: np.ndarray, labels: np.ndarray) -> float:
     """The factor that makes the best logits of these scores. A useless model gets about zero."""
+    losses = label_losses(scores, labels)
     return minimize_scalar(
-        lambda factor: label_loss(np.float32(factor) * scores, labels),
+        lambda factor: float(losses(float(factor)).mean()),
         bounds=(0, MAX_SHARPENING),
         options={"xatol": 1e-3},
     ).x.item()

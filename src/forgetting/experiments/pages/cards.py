@@ -46,7 +46,6 @@ def choose(
         "doubtful": judged.loc[doubtful],
         "typical": _typical(others, outliers),
     }
-    rows = issues
     if duplicates is not None and outliers is not None:
         settled = pd.MultiIndex.from_frame(issues.loc[issues.index.difference(judged.index), KEY])
         is_settled = pd.MultiIndex.from_frame(duplicates[KEY]).isin(settled)
@@ -56,11 +55,12 @@ def choose(
         lists["outliers"] = outliers.head(
             min(max(outliers["flagged"].sum(), OUTLIERS[0]), OUTLIERS[1])
         )
-        everyone = outliers.drop(columns="flagged").merge(
-            duplicates[[*KEY, "group", "similarity"]], "left", KEY
-        )
-        rows = issues.merge(everyone, "outer", [*KEY, "name", "label"])
     wanted = pd.concat(found[KEY] for found in lists.values()).drop_duplicates()
+    rows = issues[issues["id"].isin(wanted["id"])]
+    if duplicates is not None and outliers is not None:
+        strays = outliers[outliers["id"].isin(wanted["id"])].drop(columns="flagged")
+        strays = strays.merge(duplicates[[*KEY, "group", "similarity"]], "left", KEY)
+        rows = rows.merge(strays, "outer", [*KEY, "name", "label"])
     return wanted.merge(rows, on=KEY), {name: _keys(found) for name, found in lists.items()}
 
 

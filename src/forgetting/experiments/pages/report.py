@@ -19,6 +19,7 @@ from forgetting.steps.correct import mark_of
 
 MAX_CLASSES = 200
 MAX_PAIRS = 12
+COLUMNS = {"examples": ["id", "label", "forgetting_count", "correctness", "presentations"]}
 
 
 def needs(plan: Plan) -> Needs:
@@ -68,7 +69,7 @@ def page(
     subtitle: str,
     can_retrain: bool,
 ) -> bytes:
-    found = {name: csv.read(path) for name, path in tables.items()}
+    found = {name: csv.read(path, COLUMNS.get(name)) for name, path in tables.items()}
     seen = found["examples"].merge(found["label_issues"][["id", "flagged"]], on="id")
     seen = seen[seen["presentations"] > 0]
     seen = seen.assign(unforgettable=seen["forgetting_count"] == 0, never=seen["correctness"] == 0)
