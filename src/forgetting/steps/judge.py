@@ -7,7 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from forgetting.analysis.labels import held_out, recorded
-from forgetting.analysis.labels.boosting import boosted_logits, suits_boosting
+from forgetting.analysis.labels.boosting import boosted_logits, folds_needed, suits_boosting
 from forgetting.analysis.labels.dynamics import most_common
 from forgetting.analysis.labels.folds import assign_folds, first_copies
 from forgetting.analysis.labels.judge import judge as judge_logits
@@ -58,9 +58,8 @@ def _blended_logits(
             kernel_scores(vectors, labels, first_copies(groups), classes, stream(seed, "kernel"))
         )
         if suits_boosting(len(known), inputs.shape[1], classes):
-            models.append(
-                boosted_logits(vectors, labels, assign_folds(labels, groups, seed), classes)
-            )
+            folds = assign_folds(labels, groups, seed, folds_needed(len(known)))
+            models.append(boosted_logits(vectors, labels, folds, classes))
     return held_out.blend(models, labels)
 
 

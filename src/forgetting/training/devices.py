@@ -110,8 +110,7 @@ def _kind(wanted: str) -> str:
 @contextlib.contextmanager
 def claim(machine: Machine, small_bytes: int | None = None) -> Iterator[torch.device]:
     """The device for this job. One with a small network says how much memory it takes."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    torch.set_num_threads(min(machine.threads, cores or 1))
+    torch.set_num_threads(machine.threads)
     kind = _kind(machine.device)
     if kind == "cpu":
         reuse_freed_memory()

@@ -67,7 +67,8 @@ def _argument(name: str, kind: Any, arguments: argparse.Namespace) -> Any:
     if name == "spec":
         return arguments.told["spec"]
     if name == "machine":
-        return arguments.told["machine"] | {"threads": arguments.threads}
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return arguments.told["machine"] | {"threads": min(arguments.threads, cores or 1)}
     files = getattr(arguments, name)
     if typing.get_origin(kind) is list or len(files) > 1:
         return files

@@ -14,6 +14,7 @@ EAGER_SLOWDOWN = 5  # against a graph, on an H200: from 3.4 for resnet18 to 6.2 
 SLOWER_CARD = 4  # than an H200, which time limits allow for
 ENCODING_SPEED_UP = 100  # of an H200 over one core; unmeasured
 JUDGING_SECONDS = 0.001  # per example, and as much to find its neighbours
+MANY_EXAMPLES = 20_000  # from which both get several threads
 ENCODING_SECONDS = {"text": 0.01, "image": 0.1, "audio": 1.0}  # per example on one core
 
 
@@ -78,13 +79,18 @@ def disk_bytes(job: Job) -> int:
 
 
 def _is_heavy(job: Job) -> bool:
-    return job.step in ("prepare", "encode") or (
-        job.step == "train" and not recipes.model(job.spec.recipe.model).is_small
-    )
+    if job.step == "train":
+        return not recipes.model(job.spec.recipe.model).is_small
+    if job.step == "neighbours" or (job.step == "judge" and job.inputs["runs"]):
+        has_work = job.step == "neighbours" or len(_shape(job)) == 1  # images need no further model
+        return has_work and _survey(job).num_train >= MANY_EXAMPLES
+    return job.step in ("prepare", "encode")
 
 
 def threads(job: Job, on_gpu: bool) -> int:
     """One for a run that may get a GPU, so that --cores does not keep cards idle."""
+    if job.step == "encode":  # all else waits for it
+        return 8
     return 4 if _is_heavy(job) and not (on_gpu and job.step == "train") else 1
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
+from forgetting.analysis.labels.folds import FOLDS
 from forgetting.analysis.scaling import Scaled
 
 MAX_COLUMNS = 300  # wider vectors are mostly an encoder's, where trees are slow and add nothing
@@ -16,6 +17,11 @@ STOPPING_SHARE = 0.1
 def suits_boosting(num_rows: int, num_columns: int, num_classes: int) -> bool:
     work = num_columns * num_classes
     return num_columns <= MAX_COLUMNS and (work <= MAX_WORK or work * num_rows <= SMALL_WORK)
+
+
+def folds_needed(num_rows: int) -> int:
+    """More of them would give no model more rows than it is fitted on anyway."""
+    return next((n for n in range(2, FOLDS) if num_rows - num_rows / n >= MAX_FITTED), FOLDS)
 
 
 def boosted_logits(

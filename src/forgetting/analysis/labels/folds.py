@@ -17,10 +17,12 @@ def first_copies(groups: np.ndarray) -> np.ndarray:
     return np.where(is_common[group], np.arange(len(groups)), first[group])
 
 
-def assign_folds(labels: np.ndarray, groups: np.ndarray, seed: int) -> np.ndarray:
+def assign_folds(
+    labels: np.ndarray, groups: np.ndarray, seed: int, count: int = FOLDS
+) -> np.ndarray:
     """Deal each class's examples out in turn. Copies go together, or they would leak labels."""
     firsts, group, sizes = np.unique(first_copies(groups), return_inverse=True, return_counts=True)
     order = np.lexsort((stream(seed, "folds").random(len(firsts)), -sizes, labels[firsts]))
     folds = np.empty(len(firsts), np.int8)
-    folds[order] = np.arange(len(firsts)) % FOLDS
+    folds[order] = np.arange(len(firsts)) % count
     return folds[group]
