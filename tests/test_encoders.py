@@ -2,7 +2,9 @@
 
 import importlib.util
 import json
+import os
 import shutil
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -91,11 +93,12 @@ def test_recased_and_cut_texts_are_duplicates(texts):
 def test_encoding_resumes(texts, monkeypatch):
     study = study_of(dataset="t.csv", checkpoint_seconds=1e-9)
     plan, seen = study.plan, []
-    original = text.TextEncoder.__call__
+    original, lock = text.TextEncoder.__call__, threading.Lock()
+    monkeypatch.setattr(text.TextEncoder, "budget", 256)
 
     def interrupted(self, ids):
         seen.append(ids.tolist())
-        if len(seen) == 4:  # after the check that it repeats, and one batch
+        if len(ids) > 1 and lock.acquire(blocking=False):  # the longest text is a batch before it
             raise KeyboardInterrupt
         return original(self, ids)
 
@@ -103,11 +106,29 @@ def test_encoding_resumes(texts, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         make_here(study, [plan.vectors])
     make_here(study, [plan.vectors])
-    assert seen.count(seen[2]) == 1 and not paths.checkpoint(plan.vectors.path).exists()
+    assert seen.count([80]) == 1 and not paths.checkpoint(plan.vectors.path).exists()
     resumed = np.array(load_inputs(files(plan.vectors)))
     plan.vectors.path.unlink()
     make_here(study, [plan.vectors])
     assert (load_inputs(files(plan.vectors)) == resumed).all()
+
+
+def test_threads_change_no_vector(texts, monkeypatch):
+    monkeypatch.setattr(text.TextEncoder, "budget", 256)
+    study, found = study_of(dataset="t.csv"), []
+    for cores in (1, 3):
+        monkeypatch.setattr(os, "sched_getaffinity", lambda _, cores=cores: range(cores), False)
+        make_here(study, [study.plan.vectors])
+        found.append(np.array(load_inputs(files(study.plan.vectors))))
+        shutil.rmtree("results/vectors")
+    np.testing.assert_array_equal(*found)
+
+
+def test_a_text_of_just_the_limit_is_not_cut(texts):
+    rows = [("rain " * words, words % 2) for words in range(245, 265)]  # two tokens are added
+    pd.DataFrame(rows, columns=["text", "label"]).to_csv("t.csv", index=False)
+    make_here(study := study_of(dataset="t.csv"), [study.plan.vectors])
+    assert read(study.plan.vectors)["cuts"].tolist() == [0] * 10 + [1] * 10
 
 
 def test_speech_at_any_rate_and_channel_count(monkeypatch):

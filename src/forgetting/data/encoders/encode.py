@@ -1,7 +1,10 @@
 """Each example → a vector, in batches of like length, resumably."""
 
+import contextlib
 import logging
 import time
+from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +19,11 @@ from forgetting.core.errors import UserError
 from forgetting.core.progress import Progress
 from forgetting.data.dataset import Prepared
 from forgetting.data.encoders.image import ImageEncoder
+from forgetting.data.encoders.pretrained import Encoder
 from forgetting.data.encoders.speech import SpeechEncoder
 from forgetting.data.encoders.text import TextEncoder
 
 log = logging.getLogger(__name__)
-GPU_BATCH_FACTOR = 8
 ENCODERS = {"text": TextEncoder, "image": ImageEncoder, "audio": SpeechEncoder}
 
 
@@ -41,6 +44,21 @@ def _saved_parts(folder: Path, task: str) -> list[dict[str, Any]]:
         except UserError:
             log.warning("Ignoring the damaged %s; its examples are encoded again.", path)
     return [part for part in parts if part.get("task") == task]
+
+
+def _in_order(encoder: Encoder, pending: list[np.ndarray]) -> Generator[np.ndarray]:
+    """Each batch's vectors. A batch per thread is faster than sharing every operator."""
+
+    @torch.inference_mode()  # which holds for one thread
+    def vectors(ids: np.ndarray) -> np.ndarray:
+        return encoder(ids).float().cpu().numpy().copy()
+
+    threads = torch.get_num_threads()
+    if threads == 1 or encoder.device.type != "cpu" or not encoder.has_small_batches:
+        yield from map(vectors, pending)
+        return
+    with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+        yield from pool.map(vectors, pending)  # closing it cancels those that wait
 
 
 @torch.inference_mode()
@@ -68,18 +86,19 @@ def encode_examples(
     if parts:
         log.warning("Resuming with %d of %d examples encoded.", done.sum(), count)
 
-    budget = encoder.budget * (1 if device.type == "cpu" else GPU_BATCH_FACTOR)
+    budget = encoder.budget if device.type == "cpu" else encoder.gpu_budget
     pending = [ids for ids in batches(encoder.lengths, budget) if not done[ids].all()]
     fresh, saved = [], time.monotonic()
     progress = Progress("encoded", count, int(done.sum()))
-    for ids in pending:
-        fresh.append((ids, encoder(ids).float().cpu().numpy().copy()))
-        progress.advance(len(ids))
-        if time.monotonic() - saved >= checkpoint_seconds or ids is pending[-1]:
-            part_ids, part_vectors = map(np.concatenate, zip(*fresh, strict=True))
-            parts.append({"task": task, "ids": part_ids, "vectors": part_vectors})
-            store.save(checkpoint / f"{part_ids[0]}.pkl", parts[-1])
-            fresh, saved = [], time.monotonic()
+    with contextlib.closing(_in_order(encoder, pending)) as results:
+        for ids, result in zip(pending, results, strict=True):
+            fresh.append((ids, result))
+            progress.advance(len(ids))
+            if time.monotonic() - saved >= checkpoint_seconds or ids is pending[-1]:
+                part_ids, part_vectors = map(np.concatenate, zip(*fresh, strict=True))
+                parts.append({"task": task, "ids": part_ids, "vectors": part_vectors})
+                store.save(checkpoint / f"{part_ids[0]}.pkl", parts[-1])
+                fresh, saved = [], time.monotonic()
 
     vectors = np.empty((count, parts[0]["vectors"].shape[1]), np.float32)
     while parts:

@@ -17,7 +17,7 @@ class SpeechEncoder(Encoder):
     """The mean of the middle layer over time. Later layers specialise in the model's own task."""
 
     main_input = ("input_values", "input_features")
-    budget = 16_000 * 8
+    budget, gpu_budget = 16_000 * 8, 16_000 * 64
     gains_from_bfloat16 = False  # unmeasured
     MAX_SECONDS = 30
     STEP_SECONDS = 0.1

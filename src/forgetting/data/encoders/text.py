@@ -49,7 +49,7 @@ def _modes(pooling: dict) -> list[str]:
 
 class TextEncoder(Encoder):
     main_input = ("input_ids",)
-    budget = 1024
+    budget, gpu_budget = 1024, 8192
 
     def __init__(
         self, spec: Vectors, data: Prepared, ids: np.ndarray, device: torch.device
@@ -77,22 +77,32 @@ class TextEncoder(Encoder):
         is_pooled = not prefix or pooling.get("include_prompt", True)
         self.skipped = 0 if is_pooled else len(self._tokens([prefix], self.limit)[0]) - 1
         rows = (self.examples.items[index].split(BETWEEN_TEXTS) for index in self.ids)
-        self.texts = [prefix + text for row in rows for text in row]
+        texts = [prefix + text for row in rows for text in row]
         if transformer.get("do_lower_case"):
-            self.texts = [text.lower() for text in self.texts]
+            texts = [text.lower() for text in texts]
+        self.tokens = self._tokens(texts, self.limit)
+        lengths = np.array([len(row) for row in self.tokens])
+        self.lengths, self.is_cut = lengths.clip(min=1), lengths == self.limit
         # One token past the limit shows that a text was cut.
-        blocks = (self.texts[start : start + 4096] for start in range(0, len(self.texts), 4096))
-        lengths = np.array(
-            [len(t) for block in blocks for t in self._tokens(block, self.limit + 1)]
-        )
-        self.lengths, self.is_cut = lengths.clip(1, self.limit), lengths > self.limit
+        full = self._tokens([texts[i] for i in np.flatnonzero(self.is_cut)], self.limit + 1)
+        self.is_cut[lengths == self.limit] = [len(row) > self.limit for row in full]
 
-    def _tokens(self, texts: list[str], limit: int) -> list[list[int]]:
+    def _tokens(self, texts: list[str], limit: int) -> list[np.ndarray]:
         only_ids = {"return_attention_mask": False, "return_token_type_ids": False}
-        return self.tokenizer(texts, truncation=True, max_length=limit, **only_ids)["input_ids"]
+        blocks = (
+            self.tokenizer(
+                texts[start : start + 4096], truncation=True, max_length=limit, **only_ids
+            )
+            for start in range(0, len(texts), 4096)
+        )
+        return [np.array(row, np.int32) for block in blocks for row in block["input_ids"]]
+
+    @property
+    def has_small_batches(self) -> bool:
+        return self.lengths.max() <= self.budget
 
     def __call__(self, inputs: np.ndarray) -> Tensor:
-        tokens = self._tokens([self.texts[index] for index in inputs], self.limit)
+        tokens = [self.tokens[index] for index in inputs]
         # SigLIP reads its last place, so it must be padded as in its training.
         is_fixed = self.model.config.model_type.startswith("siglip")
         width = self.limit if is_fixed else self.lengths[inputs].max()
