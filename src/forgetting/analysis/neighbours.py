@@ -49,10 +49,9 @@ def _search_cells(points: np.ndarray, wanted: int) -> tuple[np.ndarray, np.ndarr
 
 def nearest(points: np.ndarray) -> Neighbours:
     count, wanted = len(points), min(NEIGHBOURS + 1, len(points))
-    if count <= MAX_EXACT:
-        squares, positions = faiss.knn(points, points, wanted)
-    else:
-        squares, positions = _search_cells(points, wanted)
+    squares, positions = (
+        faiss.knn(points, points, wanted) if count <= MAX_EXACT else _search_cells(points, wanted)
+    )
     own = np.arange(count)[:, None]
     # Among equal points the example itself need not come first, and small cells may run out.
     order = np.argsort(positions == own, axis=1, kind="stable")[:, :-1]

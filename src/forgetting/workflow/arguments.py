@@ -16,7 +16,7 @@ from forgetting.core import progress, store
 from forgetting.core.digests import CACHE, digest
 from forgetting.core.errors import UserError
 
-SNAKEMAKE = [sys.executable, "-P", "-m", "snakemake"]
+SNAKEMAKE = [sys.executable, "-P", "-m", "forgetting.workflow.quick_snakemake"]
 MAX_LINES = 20
 ALIASES = {"-C": "--config", "--configfiles": "--configfile"}
 CLUSTER_EXTRA = "pip install 'forgetting[cluster]' (in a checkout: pip install '.[cluster]')"

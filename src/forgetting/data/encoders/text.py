@@ -89,13 +89,9 @@ class TextEncoder(Encoder):
 
     def _tokens(self, texts: list[str], limit: int) -> list[np.ndarray]:
         only_ids = {"return_attention_mask": False, "return_token_type_ids": False}
-        blocks = (
-            self.tokenizer(
-                texts[start : start + 4096], truncation=True, max_length=limit, **only_ids
-            )
-            for start in range(0, len(texts), 4096)
-        )
-        return [np.array(row, np.int32) for block in blocks for row in block["input_ids"]]
+        blocks = (texts[start : start + 4096] for start in range(0, len(texts), 4096))
+        found = (self.tokenizer(b, truncation=True, max_length=limit, **only_ids) for b in blocks)
+        return [np.array(row, np.int32) for block in found for row in block["input_ids"]]
 
     @property
     def has_small_batches(self) -> bool:
