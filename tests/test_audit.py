@@ -11,10 +11,11 @@ from conftest import build, read
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
+from scipy.special import log_softmax
 from sklearn.metrics import f1_score, roc_auc_score
 
 from forgetting import Recorder
-from forgetting.analysis.labels import dynamics, held_out, kernel
+from forgetting.analysis.labels import boosting, dynamics, held_out, kernel
 from forgetting.analysis.labels.folds import assign_folds
 from forgetting.analysis.scaling import Scaled, fit_scaling
 from forgetting.experiments import plan as planning
@@ -210,3 +211,21 @@ def test_random_scores_never_count_as_learned(seed, share):
 @given(arrays(int, array_shapes(min_dims=2, max_dims=2), elements=st.integers(0, 3)))
 def test_most_common(rows):
     assert (dynamics.most_common(rows) == pd.DataFrame(rows).mode().iloc[0]).all()
+
+
+@pytest.mark.parametrize("factor", [0.0, 0.7, 100.0])
+def test_label_losses_are_the_cross_entropy(factor):
+    expected = -log_softmax(factor * NOISE, axis=1)[np.arange(len(TRUTH)), TRUTH]
+    np.testing.assert_allclose(held_out.label_losses(NOISE, TRUTH)(factor), expected, atol=1e-9)
+
+
+def test_boosting_has_fewer_folds_only_where_no_model_loses_a_row():
+    rows = (1_000, 133_000, 134_000, 150_000, 199_999, 200_000, 5_000_000)
+    assert [boosting.folds_needed(count) for count in rows] == [5, 5, 4, 3, 3, 2, 2]
+
+
+def test_a_table_with_two_folds_of_trees_is_judged_as_well(monkeypatch):
+    monkeypatch.setattr(boosting, "MAX_FITTED", 500)
+    np.savez("t.npz", x=NOISE + 6 * APART, y=TRUTH ^ WRONG)
+    _, issues = audit({"dataset": "t.npz"})
+    assert f1_score(WRONG, issues["flagged"]) > 0.9

@@ -28,6 +28,15 @@ def test_nearest_neighbours_match_a_tree(max_exact, monkeypatch):
     assert np.median(np.abs(found.distances - distances)) < 1e-4
 
 
+def test_a_crowded_cell_far_from_the_origin_keeps_its_small_distances(monkeypatch):
+    monkeypatch.setattr(neighbours, "MAX_EXACT", 100)
+    monkeypatch.setattr(neighbours, "DISTANCES_AT_ONCE", 500)
+    rng = np.random.default_rng(0)
+    points = np.vstack([rng.normal(size=(3000, 3)), rng.normal(50, 0.01, (300, 3))]).astype("f4")
+    distances, _ = scipy.spatial.KDTree(points).query(points[-300:], range(2, 12))
+    assert np.median(np.abs(neighbours.nearest(points).distances[-300:] / distances - 1)) < 0.01
+
+
 def test_copies_of_images_within_and_across_splits_and_strays(fashion):
     x, y = fashion["x_train"][:500].copy(), fashion["y_train"][:500].copy()
 

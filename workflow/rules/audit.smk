@@ -23,13 +23,38 @@ rule train_held_out:
         "--output {output} --threads {threads} --log {log}"
 
 
-rule judge_labels:
-    """Say which labels are wrong: from held-out runs, and from the scores of ordinary ones."""
+rule fit_shallow_models:
+    """Have kernel ridge regression and gradient boosting score vectors that they never saw."""
     input:
-        runs=wiring.input("runs"),  # from train_held_out
-        scores=wiring.input("scores"),  # from aggregate_forgetting
         data=ancient(wiring.input("data")),  # from prepare
         vectors=ancient(wiring.input("vectors")),  # from encode, if there is an encoder
+    output:
+        "results/audits/{dataset}-{key}/shallow.pkl",
+    log:
+        "results/logs/fit_shallow_models/{dataset}-{key}.log",
+    priority: 2
+    conda:
+        ENVIRONMENT
+    threads: wiring.threads
+    resources:
+        gpu=0,
+        mem_mb=wiring.mem_mb,
+        runtime=wiring.minutes,
+    params:
+        job=wiring.launcher,
+        spec=wiring.spec,
+    shell:
+        "{params.job} fit_shallow {params.spec:q} --data {input.data} --vectors {input.vectors} "
+        "--output {output} --threads {threads} --log {log}"
+
+
+rule judge_labels:
+    """Say which labels are wrong: from held-out predictions, and the scores of ordinary runs."""
+    input:
+        runs=wiring.input("runs"),  # from train_held_out
+        shallow=wiring.input("shallow"),  # from fit_shallow_models, for vectors
+        scores=wiring.input("scores"),  # from aggregate_forgetting, for images
+        data=ancient(wiring.input("data")),  # from prepare
     output:
         "results/audits/{dataset}-{key}/audit.pkl",
     log:
@@ -46,8 +71,8 @@ rule judge_labels:
         job=wiring.launcher,
         spec=wiring.spec,
     shell:
-        "{params.job} judge {params.spec:q} --runs {input.runs} --scores {input.scores} "
-        "--data {input.data} --vectors {input.vectors} "
+        "{params.job} judge {params.spec:q} --runs {input.runs} --shallow {input.shallow} "
+        "--scores {input.scores} --data {input.data} "
         "--output {output} --threads {threads} --log {log}"
 
 

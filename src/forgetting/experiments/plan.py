@@ -194,20 +194,28 @@ class Plan:
             for title, folds in groups.items()
         )
 
+    def _shallow(self, spec: Judging) -> Job:
+        return Job(
+            step="fit_shallow",
+            spec=spec,
+            place=RESULTS / "audits" / self.folder,
+            files=("shallow.pkl",),
+            inputs={"data": (self.data,), "vectors": _one(self.vectors)},
+            methods=digests("fit_shallow"),
+        )
+
     @cached_property
     def audit(self) -> Job:
         """The one verdict on the labels, for the pages and for `auto` alike."""
-        inputs: dict[str, Jobs] = dict.fromkeys(("runs", "scores", "data", "vectors"), ())
+        inputs: dict[str, Jobs] = dict.fromkeys(("runs", "shallow", "scores", "data"), ())
         if self.has_held_out_runs:
-            inputs |= {
-                "runs": self._held_out(),
-                "data": (self.data,),
-                "vectors": _one(self.vectors),
-            }
-            if len(self.shape) > 1:  # without a test split these are further runs, so one must do
+            spec, method = Judging(self.settings.data_seed, self.holdout), "judge.held_out"
+            inputs |= {"runs": self._held_out(), "data": (self.data,)}
+            if len(self.shape) == 1:
+                inputs["shallow"] = (self._shallow(spec),)
+            else:  # without a test split these are further runs, so one must do
                 runs = self.scoring[:1] if self.holdout else self.scoring
                 inputs["scores"] = (self.scores(runs, ["focused_margin"]),)
-            spec, method = Judging(self.settings.data_seed, self.holdout), "judge.held_out"
         else:
             inputs["scores"] = (self.scores(self.observed, catalog.AUDIT_COLUMNS),)
             inputs["data"] = (self.data,) if self.settings.corrections else ()

@@ -7,17 +7,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from forgetting.analysis.labels import held_out, recorded
-from forgetting.analysis.labels.boosting import boosted_logits, folds_needed, suits_boosting
 from forgetting.analysis.labels.dynamics import most_common
-from forgetting.analysis.labels.folds import assign_folds, first_copies
 from forgetting.analysis.labels.judge import judge as judge_logits
-from forgetting.analysis.labels.kernel import kernel_scores
 from forgetting.analysis.labels.verdict import Verdict, no_verdict
-from forgetting.analysis.scaling import Scaled, fit_scaling
 from forgetting.config.specs import Judging, Machine
 from forgetting.core import store
-from forgetting.core.randomness import stream
-from forgetting.data.dataset import Examples, Prepared, load_examples, load_inputs
+from forgetting.data.dataset import Examples, Prepared, load_examples
 from forgetting.steps.aggregate import ScoreTable, load_scores
 from forgetting.steps.audits import Audit, Findings
 
@@ -35,32 +30,6 @@ def network_logits(runs: list[Path], examples: Examples) -> np.ndarray:
             total[fold["ids"]] += fold["logits"]
             counts[fold["ids"]] += 1
     return total / counts.clip(min=1)
-
-
-def _blended_logits(
-    runs: list[Path],
-    examples: Examples,
-    inputs: np.ndarray,
-    known: np.ndarray,
-    others: np.ndarray,
-    seed: int,
-) -> np.ndarray:
-    """Of the `known` examples, which the models learn from, and then of the `others`."""
-    ids, labels, groups = (
-        np.concatenate([known, others]),
-        examples.labels[known],
-        examples.groups_of(known),
-    )
-    models, classes = [network_logits(runs, examples)[ids]], len(examples.classes)
-    if inputs.ndim == 2:
-        vectors = Scaled(inputs, ids, fit_scaling(inputs, known))
-        models.append(
-            kernel_scores(vectors, labels, first_copies(groups), classes, stream(seed, "kernel"))
-        )
-        if suits_boosting(len(known), inputs.shape[1], classes):
-            folds = assign_folds(labels, groups, seed, folds_needed(len(known)))
-            models.append(boosted_logits(vectors, labels, folds, classes))
-    return held_out.blend(models, labels)
 
 
 def _findings(count: int, ids: np.ndarray, verdict: Verdict, rivals: np.ndarray) -> Findings:
@@ -82,15 +51,15 @@ def _findings(count: int, ids: np.ndarray, verdict: Verdict, rivals: np.ndarray)
 def from_held_out(
     spec: Judging,
     runs: list[Path],
+    shallow: list[np.ndarray],
     scores: ScoreTable | None,
     examples: Examples,
-    inputs: np.ndarray,
 ) -> Audit:
-    """`scores` are given for images that the network learns from scratch."""
+    """Vectors have `shallow` models' scores, and images that are learned from scratch `scores`."""
     known, others = examples.split(spec.holdout, or_none=True)
-    logits = _blended_logits(runs, examples, inputs, known, others, spec.data_seed)
     ids, first = np.concatenate([known, others]), slice(len(known))
     labels, is_train = examples.labels[ids], ids < examples.num_train
+    logits = held_out.blend([network_logits(runs, examples)[ids], *shallow], labels[first])
     learned = held_out.is_learned(logits[first], labels[first])
     accuracies = held_out.accuracies(logits[is_train], labels[is_train])
     rivals = held_out.label_margins(logits, labels)[1]
@@ -99,7 +68,7 @@ def from_held_out(
         logits[first] = held_out.with_dynamics(logits[first], labels[first], focused)
 
     def verdict(rows: np.ndarray | slice) -> Verdict:
-        return judge_logits(logits[rows], labels[rows], learned, from_pixels=inputs.ndim > 2)
+        return judge_logits(logits[rows], labels[rows], learned, from_pixels=not shallow)
 
     train = _findings(examples.num_train, ids[is_train], verdict(is_train), rivals[is_train])
     test, num_test = None, len(examples.labels) - examples.num_train
@@ -134,18 +103,19 @@ def from_dynamics(scores: ScoreTable) -> Audit:
 def judge(
     spec: Judging,
     runs: list[Path],
+    shallow: Path | None,
     scores: Path | None,
     data: Prepared | None,
-    vectors: Prepared | None,
     output: Path,
     machine: Machine,
 ) -> None:
     dynamics = load_scores(scores) if scores else None
     examples = load_examples(data) if data else None
     if runs:
-        assert data and examples
+        assert examples
+        models = store.read_pickle(shallow)["models"] if shallow else []
         with threadpool_limits(machine.threads):
-            audit = from_held_out(spec, runs, dynamics, examples, load_inputs(vectors or data))
+            audit = from_held_out(spec, runs, models, dynamics, examples)
     else:
         assert dynamics
         audit = from_dynamics(dynamics)

@@ -30,6 +30,7 @@ STEPS = {
     "encode": "forgetting.steps.encode:encode",
     "train": "forgetting.steps.train:train",
     "aggregate": "forgetting.steps.aggregate:aggregate",
+    "fit_shallow": "forgetting.steps.fit_shallow:fit_shallow",
     "judge": "forgetting.steps.judge:judge",
     "neighbours": "forgetting.steps.neighbours:find",
     "select": "forgetting.steps.select:select",
@@ -41,7 +42,18 @@ STEPS = {
     "plot": "forgetting.workflow.publish:plot",
     "page": "forgetting.workflow.publish:page",
 }
-FILES = ("data", "vectors", "runs", "scores", "audit", "subset", "table", "sources", "output")
+FILES = (
+    "data",
+    "vectors",
+    "runs",
+    "shallow",
+    "scores",
+    "audit",
+    "subset",
+    "table",
+    "sources",
+    "output",
+)
 SECONDS_BETWEEN_LINES = 15
 
 

@@ -13,8 +13,7 @@ GPU_START_UP_SECONDS = 6
 EAGER_SLOWDOWN = 5  # against a graph, on an H200: from 3.4 for resnet18 to 6.2 for cnn
 SLOWER_CARD = 4  # than an H200, which time limits allow for
 ENCODING_SPEED_UP = 100  # of an H200 over one core; unmeasured
-JUDGING_SECONDS = 0.001  # per example, and as much to find its neighbours
-MANY_EXAMPLES = 20_000  # from which both get several threads
+JUDGING_SECONDS = 0.001  # per example, for each step of an audit; on the high side
 ENCODING_SECONDS = {"text": 0.01, "image": 0.1, "audio": 1.0}  # per example on one core
 
 
@@ -41,7 +40,7 @@ def _work(run: Job) -> float:
 
 def core_seconds(job: Job) -> float:
     """A rough figure for one CPU core."""
-    if job.step in ("judge", "neighbours") and job.inputs["data"]:
+    if job.step in ("fit_shallow", "judge", "neighbours") and job.inputs["data"]:
         return START_UP_SECONDS + _survey(job).num_train * JUDGING_SECONDS
     if job.step == "encode":
         survey = _survey(job)
@@ -69,6 +68,9 @@ def disk_bytes(job: Job) -> int:
         return (survey.num_train + survey.num_test) * (
             row if job.step in ("prepare", "correct") else 4096
         )
+    if job.step == "fit_shallow":
+        survey = _survey(job)
+        return (survey.num_train + survey.num_test) * 8 * survey.num_classes
     if job.step == "train" and job.spec.folds:
         survey = _survey(job)
         rows = (survey.num_train // FOLDS + survey.num_test) * len(job.spec.folds)
@@ -81,9 +83,6 @@ def disk_bytes(job: Job) -> int:
 def _is_heavy(job: Job) -> bool:
     if job.step == "train":
         return not recipes.model(job.spec.recipe.model).is_small
-    if job.step == "neighbours" or (job.step == "judge" and job.inputs["runs"]):
-        has_work = job.step == "neighbours" or len(_shape(job)) == 1  # images need no further model
-        return has_work and _survey(job).num_train >= MANY_EXAMPLES
     return job.step in ("prepare", "encode")
 
 
@@ -99,6 +98,8 @@ def mem_mb(job: Job) -> int:
         return 500 + 2 * max(map(disk_bytes, job.inputs["runs"])) // 10**6
     if job.step == "neighbours":
         return 2000 + _survey(job).num_train // 200
+    if job.step == "fit_shallow":
+        return 4000 + 2 * disk_bytes(job) // 10**6
     if job.step != "train":
         return 4000 + 10 * sum(map(disk_bytes, job.inputs.get("runs", ()))) // 10**6
     activations = recipes.activation_bytes(job.spec.recipe, _shape(job))

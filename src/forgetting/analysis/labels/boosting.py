@@ -1,7 +1,6 @@
 """Held-out logits for narrow tables from gradient boosting, which ignores useless columns."""
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingClassifier
 
 from forgetting.analysis.labels.folds import FOLDS
 from forgetting.analysis.scaling import Scaled
@@ -32,6 +31,10 @@ def boosted_logits(
     `labels` and `folds` are of the training split, which comes first. Other rows may follow, and
     get the mean over the folds.
     """
+    from sklearn.ensemble import (
+        HistGradientBoostingClassifier,  # slow to load, and often not needed
+    )
+
     logits = np.zeros((len(vectors), num_classes), np.float32)
     others, each_fold = np.arange(len(labels), len(vectors)), np.unique(folds)
     for fold in each_fold:
