@@ -4,6 +4,7 @@ import importlib.util
 import json
 import os
 import shutil
+import signal
 import threading
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from forgetting.data.dataset import load_inputs
 from forgetting.data.encoders import encode, hub, pretrained, speech, text
 from forgetting.data.sources import images
 from forgetting.workflow.commands import make_here
+from forgetting.workflow.findings import of_audit
 
 pytestmark = pytest.mark.xdist_group("encoders")
 TOPICS = {
@@ -57,6 +59,7 @@ def test_text_needs_no_setting(texts):
     assert pd.read_csv("results/tables/label_issues.csv")["id"][0] == len(texts) - 1
     page = Path("results/report.html").read_text()
     assert "I like hot soup" in page and "cut short: 1." in page
+    assert "start alone: 1" in "".join(of_audit(json.loads(paths.page("summary").read_text())))
     name = hub.DEFAULTS["text"]
     tokenizer, model = (
         transformers.AutoTokenizer.from_pretrained(name),
@@ -111,6 +114,18 @@ def test_encoding_resumes(texts, monkeypatch):
     plan.vectors.path.unlink()
     make_here(study, [plan.vectors])
     assert (load_inputs(files(plan.vectors)) == resumed).all()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_what_is_encoded(texts, monkeypatch, caplog, number):
+    study = study_of(dataset="t.csv")
+    monkeypatch.setattr(text.TextEncoder, "budget", 256)
+    make_here(study, [study.plan.data])  # which shows its progress too
+    with monkeypatch.context() as patch, pytest.raises(SystemExit, match=str(128 + number)):
+        patch.setattr(encode.Progress, "advance", lambda *_: signal.raise_signal(number))
+        make_here(study, [study.plan.vectors])
+    make_here(study, [study.plan.vectors])
+    assert "Resuming with 1 of 82 examples" in caplog.text
 
 
 def test_threads_change_no_vector(texts, monkeypatch):

@@ -12,8 +12,9 @@ import time
 from pathlib import Path
 
 import yaml
-from conftest import FIGURE, TINY, run
+from conftest import FIGURE, TINY, build, run
 
+from forgetting import cli
 from forgetting.config.presets import merge
 
 RUN = [sys.executable, "-m", "forgetting", "run"]
@@ -79,3 +80,13 @@ def test_ctrl_c_waits_for_the_workflow_to_save_and_unlock():
         assert process.wait() == 130 and not list(Path(".snakemake").glob("locks/*"))
         assert "The same command continues" in process.stderr.read()
     assert list(Path("results/checkpoints").rglob("*.pt"))
+
+
+def test_status_takes_the_label_as_an_audit_does(monkeypatch, capsys):
+    Path("t.csv").write_text("a,b,x\n" + "".join(f"{i % 2},{i % 3},{i / 7}\n" for i in range(60)))
+    config = {"dataset": "t.csv", "columns": {"label": "a"}}
+    build(config, "summary.json")
+    words = ["status", "results/summary.json", "--config", "dataset=t.csv", "--label", "a"]
+    monkeypatch.setattr(sys, "argv", ["forgetting", *words])
+    cli.main()
+    assert "Runs: 1 done, 0 to do" in capsys.readouterr().out

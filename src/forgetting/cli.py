@@ -57,10 +57,10 @@ def _parser() -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=summary, description=summary)
         if name in ANSWERS:
             command.add_argument("data", help="a table, a folder, an .npz file or a built-in set")
-            command.add_argument("--label", metavar="COLUMN")
             command.add_argument("--cores", "-c", metavar="N", help="the default is all")
         else:
             command.add_argument("targets", nargs="*", help="files under results/, all or study")
+        command.add_argument("--label", metavar="COLUMN")
         command.add_argument("--configfile", **MANY, metavar="FILE_OR_PRESET")
         command.add_argument("--config", **MANY, metavar="KEY=VALUE")
         if name == "clean":
@@ -87,7 +87,8 @@ def _answer(arguments: argparse.Namespace) -> str:
     from forgetting.workflow import commands, housekeeping, status
     from forgetting.workflow.study import Study
 
-    study = Study(given.config(arguments.configfile, arguments.config))
+    settings = given.config(arguments.configfile, arguments.config)
+    study = Study(given.with_label(settings, arguments.label))
     targets = arguments.targets or ["all"]
     if arguments.command == "status":
         return status.status(study, targets)

@@ -2,7 +2,6 @@
 
 import io
 import logging
-import signal
 import time
 import zipfile
 from collections.abc import Iterator
@@ -12,12 +11,11 @@ from types import ModuleType
 
 import torch
 
-from forgetting.core import store
+from forgetting.core import stopping, store
 from forgetting.training.loop import Position, Trainer
 
 log = logging.getLogger(__name__)
 FORMAT = 2
-STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 MAX_OVERHEAD = 0.05  # slow saves are spaced out to take at most this share of the time
 
 
@@ -72,22 +70,15 @@ def restore(path: Path, identity: str, trainer: Trainer) -> None:
 def resumable_steps(trainer: Trainer, path: Path, identity: str, seconds: float) -> Iterator[None]:
     """The trainer's steps, from wherever an earlier attempt stopped."""
     restore(path, identity, trainer)
-    received: list[int] = []
-    handlers = {
-        s: signal.signal(s, lambda number, _: received.append(number)) for s in STOP_SIGNALS
-    }
     due = time.monotonic() + seconds
-    try:
+    with stopping.put_off() as stops:
         for _ in trainer.steps():
-            if received or (now := time.monotonic()) >= due:
+            if stops or (now := time.monotonic()) >= due:
                 save(path, identity, trainer)
-                if received:
+                if stops:
                     log.warning(
                         "Stopped at step %d; the same command continues.", trainer.position.step
                     )
-                    raise SystemExit(128 + received[0])
+                    raise SystemExit(stops[0])
                 due = time.monotonic() + max(seconds, (time.monotonic() - now) / MAX_OVERHEAD)
             yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)

@@ -98,11 +98,12 @@ def config(files: list[str], settings: list[str]) -> dict[str, Any]:
     return merged
 
 
+def with_label(settings: dict[str, Any], label: Any) -> dict[str, Any]:
+    return settings if label is None else merge(settings, {"columns": {"label": label}})
+
+
 def with_data(settings: dict[str, Any], source: Path, label: Any) -> dict[str, Any]:
-    return merge(
-        settings,
-        {"dataset": str(source)} | ({} if label is None else {"columns": {"label": label}}),
-    )
+    return with_label(settings | {"dataset": str(source)}, label)
 
 
 def _shown_until_done(process: subprocess.Popen[str]) -> list[str]:

@@ -15,6 +15,7 @@ COPIES = (
     "Outliers: {outliers:,}"
 )
 LEAKED = "Test or held-out examples with a copy in training, and so an easy score: {leaked:,}"
+CUT = "Inputs too long for the encoder, and judged by their start alone: {cut_short:,}"
 GAIN = (
     "Test accuracy: {before:.1f}% before the corrections and {after:.1f}% after; the gain is from "
     "{gain_low:+.1f} to {gain_high:+.1f}"
@@ -39,6 +40,8 @@ def _evidence(summary: Summary) -> list[str]:
         lines.append(ACCURACY.format(**summary))
     if summary["leaked"]:
         lines.append(LEAKED.format(**summary))
+    if summary["cut_short"]:
+        lines.append(CUT.format(**summary))
     return lines + summary["leaks"]
 
 

@@ -83,8 +83,9 @@ def obstacle(study: Study) -> str:
     if stamp.shown_name() != study.name:
         return (
             f"{RESULTS}/ was not last built with these settings, this data and this code, so the "
-            "runs behind it could be among those deleted. Give its --configfile and --config, or "
-            "first build something with this config."
+            "runs behind it could be among those deleted. Give the --configfile, --config and "
+            "--label that built it (after `audit DATA` or `prune DATA`, also --config "
+            "dataset=DATA), or first build something with this config."
         )
     return ""
 

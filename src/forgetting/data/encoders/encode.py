@@ -13,7 +13,7 @@ import torch
 import transformers
 
 from forgetting.config.specs import Vectors
-from forgetting.core import store
+from forgetting.core import stopping, store
 from forgetting.core.digests import digest
 from forgetting.core.errors import UserError
 from forgetting.core.progress import Progress
@@ -90,15 +90,18 @@ def encode_examples(
     pending = [ids for ids in batches(encoder.lengths, budget) if not done[ids].all()]
     fresh, saved = [], time.monotonic()
     progress = Progress("encoded", count, int(done.sum()))
-    with contextlib.closing(_in_order(encoder, pending)) as results:
+    with stopping.put_off() as stops, contextlib.closing(_in_order(encoder, pending)) as results:
         for ids, result in zip(pending, results, strict=True):
             fresh.append((ids, result))
             progress.advance(len(ids))
-            if time.monotonic() - saved >= checkpoint_seconds or ids is pending[-1]:
+            if stops or time.monotonic() - saved >= checkpoint_seconds or ids is pending[-1]:
                 part_ids, part_vectors = map(np.concatenate, zip(*fresh, strict=True))
                 parts.append({"task": task, "ids": part_ids, "vectors": part_vectors})
                 store.save(checkpoint / f"{part_ids[0]}.pkl", parts[-1])
                 fresh, saved = [], time.monotonic()
+                if stops:
+                    log.warning("Stopped encoding; the same command continues.")
+                    raise SystemExit(stops[0])
 
     vectors = np.empty((count, parts[0]["vectors"].shape[1]), np.float32)
     while parts:

@@ -112,7 +112,8 @@ def page(
             f"The column {name} alone separates the classes. {ADVICE}" for name in measures
         ]
         notes += examples.notes
-    if vectors and (encoding := store.read_pickle(vectors.about))["too_long"]:
+    encoding = store.read_pickle(vectors.about) if vectors else {"too_long": 0}
+    if encoding["too_long"]:
         notes.append(
             "Inputs too long for {encoder}, and cut short: {too_long:,}.".format(**encoding)
         )
@@ -131,6 +132,7 @@ def page(
         **(_copies(neighbours, data, holdout) if neighbours and data else dict.fromkeys(COPIES)),
         "correction_gain": csv.read(gain).to_dict("records")[0] if gain else None,
         "may_be_outcomes": found.may_be_outcomes,
+        "cut_short": encoding["too_long"],
         "leaks": leaks,
         "notes": notes,
     }
