@@ -26,26 +26,30 @@ _RISKY = re.compile(r"\s*[=+@]|['\t\r]|\s*-(?!\d+(?:\.\d+)?$)")
 ROWS_AT_ONCE = 20_000
 
 
-def _written(cells: pd.Series, write: Callable[[Any], str]) -> pd.Series:
-    """A blank stays blank. pandas' own float_format takes three times as long."""
-    texts = [
+def _written(cells: pd.Series, write: Callable[[Any], str]) -> list[str]:
+    """A blank stays blank."""
+    return [
         "" if is_blank else write(value)
         for value, is_blank in zip(cells.tolist(), cells.isna().tolist(), strict=True)
     ]
-    return pd.Series(texts, cells.index, object)
+
+
+def _safe(cell: Any) -> str:
+    return f"'{cell}" if _RISKY.match(str(cell)) else str(cell)
 
 
 def as_text(cells: pd.Series) -> pd.Series:
-    return _written(cells, lambda cell: f"'{cell}" if _RISKY.match(str(cell)) else str(cell))
+    return pd.Series(_written(cells, _safe), cells.index, object)
 
 
 def _column(cells: pd.Series) -> list[str]:
     if cells.name in TEXT_COLUMNS:
-        return as_text(cells).tolist()
-    return _written(cells, "%.6g".__mod__ if cells.dtype.kind == "f" else str).tolist()
+        return _written(cells, _safe)
+    return _written(cells, "{:.6g}".format if cells.dtype.kind == "f" else str)
 
 
 def encode(table: pd.DataFrame) -> bytes:
+    """As to_csv with a float_format would, in about half the time."""
     writer = csv.writer(text := io.StringIO())
     writer.writerow(table.columns)
     for start in range(0, len(table), ROWS_AT_ONCE):

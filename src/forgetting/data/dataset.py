@@ -79,11 +79,9 @@ def stratified_holdout(labels: np.ndarray, groups: np.ndarray, holdout: Holdout)
     mixed = np.bincount(group, labels != labels[first][group]) > 0
     room = np.floor(np.bincount(labels) * holdout.percent / 100 + 0.5 - 1e-9).tolist()
     order = stream(holdout.seed, "holdout").permutation(np.flatnonzero(~mixed))
-    held, candidates = (
-        np.zeros(len(first), bool),
-        np.stack([order, labels[first[order]], sizes[order]]),
-    )
-    for index, label, size in zip(*candidates.tolist(), strict=True):
+    held = np.zeros(len(first), bool)
+    columns = order.tolist(), labels[first[order]].tolist(), sizes[order].tolist()
+    for index, label, size in zip(*columns, strict=True):
         if size <= room[label]:
             held[index] = True
             room[label] -= size

@@ -25,6 +25,9 @@ class Ledger:
         self._block: Rows = {}
         self._filled = self._capacity = 0
 
+    def __bool__(self) -> bool:
+        return bool(self._closed or self._block)
+
     def append(self, rows: Rows) -> None:
         count = len(next(iter(rows.values())))
         if self._filled + count > self._capacity or _form(rows) != _form(self._block):

@@ -124,7 +124,7 @@ class Trainer:
 
     def results(self) -> dict[str, Any]:
         accuracies = {"test_accuracy": [], **self.position.accuracies}
-        listed = np.flatnonzero(np.bincount(np.concatenate([self.train_ids, self.left_out])))
+        listed = np.union1d(self.train_ids, self.left_out)
         return {
             **{name: np.array(values) for name, values in accuracies.items()},
             "test_correct": self.test_correct,

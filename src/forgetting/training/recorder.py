@@ -43,7 +43,7 @@ class Recorder:
             raise ValueError(f"num_examples must be at least 1, not {num_examples}")
         self.num_examples, self.rank, self.world_size = int(num_examples), rank, world_size
         self._waiting, self._waiting_logits = Ledger(WAITING_LOGITS), 0
-        self._log, self._has_logged = Ledger(LOG_BLOCK), False
+        self._log = Ledger(LOG_BLOCK)
         self._batch_sizes: list[int] = []
 
     def record(self, ids: Any, logits: Tensor, labels: Any) -> None:
@@ -92,7 +92,7 @@ class Recorder:
             self._check(ids.numpy(), "id", self.num_examples)
         if labels.is_cpu:
             self._check(labels.numpy(), "label", logits.shape[1])
-        if logits.is_cpu and not self._has_logged and are_probabilities(logits):
+        if logits.is_cpu and not self._log and are_probabilities(logits):
             raise ValueError("record needs logits, from before the softmax, not probabilities")
         labels = labels.to(logits.device, torch.int64, non_blocking=logits.is_cuda).view(-1, 1)
         log_p = logits.log_softmax(1)
@@ -112,7 +112,6 @@ class Recorder:
             "error_norm": torch.linalg.vector_norm(error, dim=1),
         }
         self._log.append({name: values.view(-1) for name, values in entry.items()})
-        self._has_logged = True
 
     @staticmethod
     def _check(values: np.ndarray, what: str, count: int) -> None:
@@ -191,7 +190,7 @@ class Recorder:
             )
             # As many batches, to stay in step with the others.
             own = {"_log": [], "_batch_sizes": [0] * len(states[0]["_batch_sizes"])}
-        self._log, self._has_logged = Ledger(LOG_BLOCK, own["_log"]), bool(own["_log"])
+        self._log = Ledger(LOG_BLOCK, own["_log"])
         self._batch_sizes = list(own["_batch_sizes"])
         waiting = (dict(zip(_BATCH, batch, strict=True)) for batch in own.get("_waiting", ()))
         self._waiting, self._waiting_logits = Ledger(WAITING_LOGITS, waiting), 0

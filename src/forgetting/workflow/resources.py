@@ -81,9 +81,9 @@ def disk_bytes(job: Job) -> int:
 
 
 def _is_heavy(job: Job) -> bool:
-    if job.step == "train":
-        return not recipes.model(job.spec.recipe.model).is_small
-    return job.step in ("prepare", "encode")
+    return job.step in ("prepare", "encode") or (
+        job.step == "train" and not recipes.model(job.spec.recipe.model).is_small
+    )
 
 
 def threads(job: Job, on_gpu: bool) -> int:

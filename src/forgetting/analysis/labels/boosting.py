@@ -31,9 +31,7 @@ def boosted_logits(
     `labels` and `folds` are of the training split, which comes first. Other rows may follow, and
     get the mean over the folds.
     """
-    from sklearn.ensemble import (
-        HistGradientBoostingClassifier,  # slow to load, and often not needed
-    )
+    from sklearn.ensemble import HistGradientBoostingClassifier  # slow, and texts do without
 
     logits = np.zeros((len(vectors), num_classes), np.float32)
     others, each_fold = np.arange(len(labels), len(vectors)), np.unique(folds)

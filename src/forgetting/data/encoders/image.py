@@ -18,6 +18,7 @@ class ImageEncoder(Encoder):
 
     main_input = ("pixel_values",)
     budget, gpu_budget = 4, 128
+    has_small_batches = True
     SMALL_SIDE = 112  # for thumbnails, where the model takes any size: a quarter of the work
 
     def __init__(
@@ -33,10 +34,6 @@ class ImageEncoder(Encoder):
         if self.model.config.model_type.startswith("dinov2") and images.is_small(spec.data.survey):
             side = self.SMALL_SIDE
             self.options = {"size": {"height": side, "width": side}, "do_center_crop": False}
-
-    @property
-    def has_small_batches(self) -> bool:
-        return True
 
     def _image(self, index: int) -> Image.Image:
         if not self.examples.items:

@@ -31,6 +31,7 @@ class Encoder:
     lengths: np.ndarray
     is_cut: np.ndarray
     gains_from_bfloat16 = True
+    has_small_batches = False  # so that there is surely memory for a batch per thread
 
     def __init__(
         self, spec: Vectors, data: Prepared, ids: np.ndarray, device: torch.device
@@ -85,11 +86,6 @@ class Encoder:
             path = try_to_load_from_cache(self.name, file, revision=self.spec.weights.revision)
         is_there = isinstance(path, str | Path) and Path(path).exists()
         return json.loads(Path(path).read_bytes()) if is_there else {}
-
-    @property
-    def has_small_batches(self) -> bool:
-        """Whether there is surely memory for a batch per thread."""
-        return False
 
     def __call__(self, inputs: np.ndarray) -> Tensor:
         raise NotImplementedError

@@ -83,6 +83,7 @@ class TextEncoder(Encoder):
         self.tokens = self._tokens(texts, self.limit)
         lengths = np.array([len(row) for row in self.tokens])
         self.lengths, self.is_cut = lengths.clip(min=1), lengths == self.limit
+        self.has_small_batches = lengths.max() <= self.budget
         # One token past the limit shows that a text was cut.
         full = self._tokens([texts[i] for i in np.flatnonzero(self.is_cut)], self.limit + 1)
         self.is_cut[lengths == self.limit] = [len(row) > self.limit for row in full]
@@ -92,10 +93,6 @@ class TextEncoder(Encoder):
         blocks = (texts[start : start + 4096] for start in range(0, len(texts), 4096))
         found = (self.tokenizer(b, truncation=True, max_length=limit, **only_ids) for b in blocks)
         return [np.array(row, np.int32) for block in found for row in block["input_ids"]]
-
-    @property
-    def has_small_batches(self) -> bool:
-        return self.lengths.max() <= self.budget
 
     def __call__(self, inputs: np.ndarray) -> Tensor:
         tokens = [self.tokens[index] for index in inputs]
