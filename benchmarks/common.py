@@ -1,23 +1,23 @@
 """What the benchmarks share. They write results/ in the current folder, and reuse its runs."""
 
 import argparse
-import os
 import subprocess
 import sys
-import time
 
 FORGETTING = [sys.executable, "-m", "forgetting"]
+# A child's peak memory starts from its parent's, so this small process stands between the two.
+MEASURE = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6)
+"""
 
 
 def timed(command, folder):
     """Seconds, and the peak memory of the largest process in GB."""
-    started = time.perf_counter()
-    process = subprocess.Popen(
-        command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return time.perf_counter() - started, usage.ru_maxrss / 1e6
+    printed = subprocess.check_output([sys.executable, "-c", MEASURE, *command], cwd=folder)
+    return tuple(map(float, printed.split()))
 
 
 def parser(description):

@@ -200,12 +200,7 @@ def scoring():
 def scale():
     for examples in (320_000, 1_280_000):
         with tempfile.TemporaryDirectory() as folder:
-            # In a process of its own: a child's peak memory starts from its parent's.
-            writer = multiprocessing.get_context("spawn").Process(
-                target=write_runs, args=(folder, examples, 90)
-            )
-            writer.start()
-            writer.join()
+            write_runs(folder, examples, 90)
             for target in ("forgetting/sorted.pkl", "report.html"):
                 seconds, memory = score(folder, f"results/{target}")
                 print(f"{target} from 5 × 90 × {examples:,}: {seconds:.1f} s, {memory:.1f} GB")
