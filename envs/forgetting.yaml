@@ -7,6 +7,7 @@ dependencies:
   - filelock >=3.13
   - imagecodecs >=2024.6
   - jinja2 >=3.1
+  - lxml >=5
   - matplotlib-base >=3.8
   - numba >=0.61
   - numpy >=2

@@ -21,7 +21,7 @@ from forgetting.data.sources.builtin import SAMPLE
 from forgetting.steps.methods import CODE
 from forgetting.training.setup import set_up
 from forgetting.workflow.commands import make_here
-from forgetting.workflow.study import Study
+from forgetting.workflow.study import open_study
 
 ROOT = Path(__file__).parents[1]
 FIGURE, TABLE = "results/figures/removal_curve.png", "results/tables/removal_runs.csv"
@@ -66,7 +66,7 @@ def fashion():
 
 
 def study_of(**config):
-    return Study({"device": "cpu"} | config)
+    return open_study({"device": "cpu"} | config)
 
 
 def build(config, *names):

@@ -71,8 +71,6 @@ def trials(folder, kills):
                 break
         kill(workflow, victim, number)
         workflow.wait(300)
-        if number != signal.SIGINT and victim != "job":
-            project.run("--unlock", **CONFIG)
         project.run(*TARGETS, **CONFIG)
         yield (
             f"{number.name} to the {victim} at {moment:.1f} s",

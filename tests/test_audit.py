@@ -90,7 +90,7 @@ def test_where_nothing_was_learned_nothing_is_flagged_or_advised():
     for page in ("report.html", "pruning.html"):
         assert "Nothing was learned" in first_finding(page)
         assert "You can remove" not in (text := Path("results", page).read_text())
-        assert "can be dropped, build" not in text
+        assert "To measure how many can be dropped" not in text
     advice = pd.read_csv("results/tables/recommendation.csv")
     assert set(advice["verdict"]) == {"nothing learned"}
     assert not advice[["percent", "chosen_percent"]].any(axis=None)
@@ -105,6 +105,7 @@ def test_a_column_that_gives_the_label_away_is_named():
     assert [leak[:40] for leak in summary["leaks"]] == ["The column 'reason' gives the label away"]
     assert summary["wrong_high"] == 1500
     assert "The label is the column <b>label</b>" in first_finding("report.html")
+    assert "To measure how many can be dropped" in Path("results/report.html").read_text()
 
 
 def test_surprises_in_a_table_of_outcomes_are_not_called_surely_wrong():

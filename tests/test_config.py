@@ -8,7 +8,7 @@ from forgetting.config.presets import read_preset
 from forgetting.config.settings import validate
 from forgetting.core.errors import UserError
 from forgetting.experiments.plan import Plan
-from forgetting.workflow.arguments import for_snakemake
+from forgetting.workflow.arguments import config, for_snakemake
 from forgetting.workflow.study import Study
 
 
@@ -20,6 +20,8 @@ from forgetting.workflow.study import Study
         ({"removal": {"percentages": [100]}}, "removal.percentages: should be less than 100"),
         ({"removal": {"percentages": [0.3]}}, "for 30%, write 30"),
         ({"seeds": [1, "1"]}, "seeds: 1 is repeated"),
+        ({"seeds": 2}, r"seeds=\[1,2] for several, or seeds=\[2]"),
+        ({"seeds": "42"}, "a seed or a number of seeds"),
         ({"training": {"model": "resnet-18"}}, "did you mean 'resnet18'"),
         ({"training": {"cutout": True}}, "needs a number"),
         ({"training": "cnn"}, "needs keys and values"),
@@ -81,7 +83,7 @@ def test_planning_imports_neither_torch_nor_matplotlib():
     script = """
 import sys
 from forgetting.workflow.wiring import Wiring
-Wiring({"dataset": "cifar10"})
+Wiring({"dataset": "cifar10"}, True)
 print("torch" in sys.modules, "matplotlib" in sys.modules)
 """
     assert run([sys.executable, "-c", script]).split() == ["False", "False"]
@@ -98,8 +100,15 @@ def test_run_takes_names_and_late_targets():
         "--configfile",
         str(ROOT / "config/mnist.yaml"),
         "--config",
-        "a={b: {c: results/x}}",
+        'a={b: {c: "results/x"}}',
     ]
+
+
+def test_a_dotted_setting_takes_a_list_with_commas_or_any_text():
+    words = ["removal.percentages=20,40", "columns.ignore=[a, b]", "columns.label=a: #b", "seeds=1"]
+    settings = validate(config([], words))
+    assert settings.removal.percentages == [20, 40] and settings.seeds == [1]
+    assert (settings.columns.ignore, settings.columns.label) == (["a", "b"], "a: #b")
 
 
 def test_run_heeds_every_config_option():

@@ -1,22 +1,20 @@
 """Applying a review, and writing the better dataset."""
 
 import json
-import shutil
 import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
-from conftest import build, files, run, save, study_of
+from conftest import build, files, run
 
 import forgetting
 from forgetting import api
 from forgetting.core.errors import UserError
 from forgetting.data.dataset import load_examples
 from forgetting.data.sources import survey
+from forgetting.workflow import findings
 
 HEADER = "id,name,label,corrected_label,split,decision\n"
 RNG = np.random.default_rng(0)
@@ -101,45 +99,6 @@ def test_a_review_that_only_removes_or_that_a_spreadsheet_saved_is_read():
     assert pd.read_csv("results/datasets/cleaned/t.csv")["id"][3] == "r4"
 
 
-FORMATS = {
-    "t.csv": (
-        lambda t, p: t.to_csv(p, index=False, sep=";", encoding="utf-8-sig"),
-        lambda p: pd.read_csv(p, sep=";"),
-    ),
-    "t.tsv.gz": (
-        lambda t, p: t.to_csv(p, index=False, sep="\t"),
-        lambda p: pd.read_csv(p, sep="\t"),
-    ),
-    "t.xlsx": (
-        lambda t, p: t.to_excel(p, index=False, startrow=2),
-        lambda p: pd.read_excel(p, skiprows=2),
-    ),
-    "t.json": (lambda t, p: t.to_json(p, orient="records"), pd.read_json),
-    "t.jsonl": (
-        lambda t, p: t.to_json(p, orient="records", lines=True),
-        lambda p: pd.read_json(p, lines=True),
-    ),
-    "t.parquet": (pd.DataFrame.to_parquet, pd.read_parquet),
-}
-
-
-@pytest.mark.parametrize("name", FORMATS)
-def test_a_table_comes_back_in_its_format_with_all_its_columns(name):
-    write, read = FORMATS[name]
-    table = TABLE[:40].assign(remark=["a; b\nc", "é"] * 20, code=(TRUTH[:40] == "up") * 7)
-    write(table, name)
-    source = Path(name).read_bytes()
-    review((1, "r1", TRUTH[1], "", "", "remove"), (2, "r2", TRUTH[2], other(TRUTH[2]), "", ""))
-    build({"dataset": name, "columns": {"ignore": ["remark"]}} | REVIEW, "datasets/cleaned")
-    table.loc[2, ["label", "code"]] = (
-        other(TRUTH[2]),
-        7 - table["code"][2],
-    )  # a copy of the label follows it
-    expected = table.drop(index=1).reset_index(drop=True)
-    pd.testing.assert_frame_equal(read(f"results/datasets/cleaned/{name}"), expected)
-    assert Path(name).read_bytes() == source
-
-
 def test_a_pruned_table_has_the_rows_of_its_subset_and_the_whole_test_split():
     Path("d").mkdir()
     TABLE[:400].to_csv("d/train.csv", index=False), TABLE[400:].to_csv("d/test.csv", index=False)
@@ -157,46 +116,6 @@ def test_a_pruned_table_has_the_rows_of_its_subset_and_the_whole_test_split():
         Path("results/datasets/least_forgotten-25/test.csv").read_bytes()
         == Path("d/test.csv").read_bytes()
     )
-
-
-def test_class_names_of_hugging_face_stay_numbers_with_their_names():
-    features = {"label": {"names": ["down", "up"], "_type": "ClassLabel"}}
-    about = {"huggingface": json.dumps({"info": {"features": features}})}
-    pq.write_table(pa.table({"a": X[:4, 0], "label": [0, 1, 0, 1]}, metadata=about), "t.parquet")
-    review((0, '"t.parquet, row 1"', "down", "up", "", ""))
-    build({"dataset": "t.parquet"} | REVIEW, "datasets/cleaned")
-    table = pq.read_table("results/datasets/cleaned/t.parquet")
-    assert table["label"].to_pylist() == [1, 1, 0, 1] and b"huggingface" in table.schema.metadata
-
-
-def test_a_table_of_paths_brings_its_images():
-    for index in range(4):
-        save(f"d/images/{index}.png", index)
-    Path("d/t.csv").write_text("file,label\n0.png,a\n1.png,b\n2.png,a\n3.png,b\n")
-    review((1, "1.png", "b", "", "", "remove"))
-    build({"dataset": "d/t.csv"} | REVIEW, "datasets/cleaned")
-    shutil.copytree("results/datasets/cleaned", "copy")
-    assert study_of(dataset="copy/t.csv").plan.survey.num_train == 3
-    assert sorted(p.name for p in Path("results/datasets/cleaned/images").iterdir()) == [
-        "0.png",
-        "2.png",
-        "3.png",
-    ]
-
-
-def test_arrays_come_back_under_their_keys():
-    one_hot = np.eye(2, dtype=np.uint8)[[0, 1, 0, 1, 1]]
-    np.savez("d.npz", train_images=X[:5], train_labels=one_hot, weights=np.arange(5), version=3)
-    review((0, "train_images/0", 0, 1, "", ""), (3, "train_images/3", 1, "", "", "remove"))
-    build({"dataset": "d.npz"} | REVIEW, "datasets/cleaned")
-    kept = [0, 1, 2, 4]
-    expected = {
-        "train_images": X[kept],
-        "train_labels": one_hot[[1, 1, 0, 1]],
-        "weights": kept,
-        "version": 3,
-    }
-    np.testing.assert_equal(dict(np.load("results/datasets/cleaned/d.npz")), expected)
 
 
 def test_the_command_prints_its_findings():
@@ -233,7 +152,7 @@ def test_the_audit_from_python(capsys):
     table = TABLE.set_index("id").assign(mixed=[1, "x"] * 300)
     table.loc["r7", "a"] = -5 * table["a"]["r7"] / abs(table["a"]["r7"])
     table.loc["r9", "label"] = None
-    found = forgetting.audit(table, seeds=[1], cores=1)
+    found = forgetting.audit(table, seeds=np.arange(1, 2), data_seed=np.int64(0), cores=1)
     assert found.issues.index.equals(table.index) and found.issues["suspicion"].idxmax() == "r7"
     assert found.issues["id"].tolist() == list(range(600)) and not found.issues["flagged"]["r9"]
     assert (
@@ -261,25 +180,71 @@ def test_pairs_of_inputs_and_labels(x, kind):
     assert (listing.kind, listing.labels) == (kind, TRUTH[:40].tolist())
 
 
-@pytest.mark.parametrize("mark", [",", ", ", ";", "\t", "  ", "|"])
-def test_an_export_differs_from_its_table_only_in_the_cells_that_were_corrected(mark):
-    remark = '"a, ""b""\n| c"' if mark.strip(" ") else "remark"
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig", "misread"])
+def test_a_review_that_excel_saved_again_applies(encoding):
+    labels = np.resize(["café", "cafè", "007", "True", "猫"], 600)
+    names = [f"{i:05}" for i in range(600)]
+    TABLE.assign(id=names, label=labels).to_csv("t.csv", index=False)
+    text = HEADER + "0,0,café,cafè,,\n1,1,cafè,7,,\n2,2,7,猫,,\n3,3,TRUE,café,,\n4,4,猫,TRUE,,\n"
+    if encoding == "misread":  # opened as cp1252, and saved as UTF-8
+        text, encoding = text.encode().decode("cp1252"), "utf-8"
+    Path("review.csv").write_text(text, encoding, "replace")
+    build({"dataset": "t.csv"} | REVIEW, "datasets/cleaned")
+    cleaned = pd.read_csv("results/datasets/cleaned/t.csv", dtype=str)
+    assert cleaned["label"].tolist() == ["cafè", "007", "猫", "café", "True", *labels[5:]]
+    assert cleaned["id"].tolist() == names
 
-    def text(labels):
-        rows = [(f"{X[i, 0]:.5f}", remark, label) for i, label in labels.items()]
-        return "".join(mark.join(row) + "\r\n" for row in [("a", '"remark"', "label"), *rows])
 
-    labels = dict(enumerate(['"up"', '"down"', "flat", "flat"] * 10))
-    Path("t.csv").write_bytes(text(labels).encode())
-    review(
-        (0, '"t.csv, row 2"', "up", "flat", "", ""),
-        (2, '"t.csv, row 4"', "flat", "up", "", ""),
-        (3, '"t.csv, row 5"', "flat", "", "", "remove"),
-    )
-    build({"dataset": "t.csv", "columns": {"ignore": ["remark"]}} | REVIEW, "datasets/cleaned")
-    labels |= {0: '"flat"', 2: "up"}
-    del labels[3]
-    assert Path("results/datasets/cleaned/t.csv").read_bytes() == text(labels).encode()
+@pytest.mark.parametrize("encoding", ["cp1251", "utf-16"])
+def test_for_a_review_in_another_encoding_the_advice_works(encoding):
+    TABLE.assign(label=["кот", "пёс"] * 300).to_csv("t.csv", index=False)
+    Path("review.csv").write_text(text := HEADER + "0,r0,кот,пёс,,\n", encoding)
+    with pytest.raises(UserError, match="save it again as 'CSV UTF-8'"):
+        build({"dataset": "t.csv"} | REVIEW, "datasets/cleaned")
+    Path("review.csv").write_text(text, "utf-8-sig")
+    build({"dataset": "t.csv"} | REVIEW, "datasets/cleaned")
+    assert pd.read_csv("results/datasets/cleaned/t.csv")["label"][0] == "пёс"
+
+
+def test_a_class_that_excel_left_in_doubt_is_never_guessed():
+    TABLE.assign(label=["猫", "犬", "bird"] * 200).to_csv("t.csv", index=False)
+    Path("review.csv").write_text(HEADER + "2,r2,bird,犬,,\n", "cp1252", "replace")
+    with pytest.raises(UserError, match="any of 2 classes"):
+        build({"dataset": "t.csv"} | REVIEW, "datasets/cleaned")
+
+
+def test_a_review_may_not_remove_all_training_data_and_an_emptied_class_is_named(caplog):
+    TABLE[:40].to_csv("t.csv", index=False)
+    review(*((i, f"r{i}", TRUTH[i], "", "", "remove") for i in range(40)))
+    with pytest.raises(UserError, match="removes every training example"):
+        build({"dataset": "t.csv"} | REVIEW, "datasets/cleaned")
+    review(*((i, f"r{i}", "up", "", "", "remove") for i in np.flatnonzero(TRUTH[:40] == "up")))
+    build({"dataset": "t.csv"} | REVIEW, "datasets/cleaned", "report.html")
+    assert "The exported training data has no example left of: up." in caplog.text
+    assert "leaves no training example of: up." in Path("results/report.html").read_text()
+
+
+def with_wrong_test_labels(removed):
+    wrong = np.arange(600) >= 570
+    given = [other(label) if flip else label for label, flip in zip(TRUTH, wrong, strict=True)]
+    TABLE.assign(label=given, split=["train"] * 400 + ["test"] * 200).to_csv("t.csv", index=False)
+    review(*((i - 400, f"r{i}", given[i], "", "test", "remove") for i in removed))
+    build({"dataset": "t.csv", "seeds": [1, 2]} | REVIEW, "report.html")
+    return json.loads(Path("results/summary.json").read_text())
+
+
+def test_the_gain_says_which_test_examples_it_is_of():
+    summary = with_wrong_test_labels(removed=range(570, 600))
+    gain = summary["correction_gain"]
+    assert gain["before"] > 95 and gain["before_on_all"] == pytest.approx(85, abs=4)
+    line = findings.of_audit(summary)[-1]
+    assert line.startswith("On the 170 of 200 test examples that the review left alone")
+    assert line.endswith(f"On all of them, it was {gain['before_on_all']:.1f}% before")
+
+
+def test_a_review_may_remove_the_whole_test_split():
+    summary = with_wrong_test_labels(removed=range(400, 600))
+    assert summary["correction_gain"] is None and summary["learned"]
 
 
 def test_data_among_the_results_is_refused_and_stays():

@@ -73,8 +73,8 @@ def test_earlier_configs_go_with_their_tables_but_not_with_a_users_files(built):
     build(other, "tables/examples.csv", "subsets/random-50.csv")
     build(other | {"data_seed": 1}, "tables/examples.csv")
     assert "1 run(s)" in housekeeping.delete_unused(study_of(**other, data_seed=1))
-    assert [path.name for path in Path("results/previous").rglob("*.*")] == ["my notes.csv"]
-    assert len(list(Path("results/previous").iterdir())) == 1
+    assert Path("results/tables/my notes.csv").exists()
+    assert not list(Path("results/previous").iterdir())
     assert len(runs()) == 1 and not runs() & built and Path("results/tables/examples.csv").exists()
 
 

@@ -219,6 +219,22 @@ def test_a_review_survives_back_and_reload_for_its_dataset_alone_and_loads_again
     assert page.is_disabled("#export")
 
 
+def test_a_review_that_excel_saved_again_loads(page):
+    config, _ = noisy_table()
+    table = pd.read_csv("t.csv").replace({"label": {"a": "café", "b": "07"}})
+    table.assign(id=[f"{i:04}" for i in range(900)]).to_csv("t.csv", index=False)
+    build(config, "report.html")
+    visit(page)
+    page.click("#bulk [data-decide=relabel]")
+    before = export(page)
+    saved = pd.read_csv("corrections.csv").replace("07", "7")  # its names are numbers now
+    saved.to_csv("excel.csv", index=False, encoding="cp1252")
+    page.click("#undo")
+    page.set_input_files("#import", "excel.csv")
+    page.get_by_text(f"Loaded {len(before)} decisions").wait_for()
+    assert export(page) == before
+
+
 def test_all_of_5000_flagged_can_be_reached_a_page_at_a_time(page):
     margin = np.where(np.arange(50_000) < 5000, -6, 6) + np.random.default_rng(0).normal(
         0, 0.3, (3, 50_000)

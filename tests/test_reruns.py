@@ -45,6 +45,13 @@ def test_figure_code_redraws_and_deleted_files_train_nothing(project):
     assert "deviation" in pd.read_csv(project.results / "tables/removal_curve.csv")
 
 
+def test_an_edit_to_the_code_that_lists_a_subset_makes_the_list_again(project):
+    project.run(target := "results/subsets/random-50.csv")
+    project.edit("steps/list_subset.py", '"held_out"] = False', '"held_out"] = True')
+    project.run(target)
+    assert pd.read_csv(project.folder / target)["held_out"].all()
+
+
 def test_even_forceall_leaves_finished_runs_alone(project):
     runs = project.runs()
     project.run(FIGURE, "--forceall")

@@ -256,6 +256,25 @@ def test_no_step_is_taken_on_a_few_examples(count, shape, last):
     assert (edges[0], edges[-1], edges[-1] - edges[-2]) == (0, count, last)
 
 
+@pytest.mark.parametrize("count", [83, 103, 121, 160])
+def test_only_image_runs_that_would_end_in_a_short_batch_get_new_names(count, fashion):
+    np.savez("d.npz", x=fashion["x_train"][:count], y=fashion["y_train"][:count] % 3)
+    training = {"model": "linear", "epochs": 1, "batch_size": 16}
+    study = study_of(
+        dataset="d.npz", seeds=[1], training=training, removal={"strategies": "random"}
+    )
+    plan, is_short = study.plan, []
+    for job in [*plan.audit.inputs["runs"], *(runs[0] for runs in plan.removal.values())]:
+        parts = [replace(job, spec=replace(job.spec, folds=(fold,))) for fold in job.spec.folds]
+        trainers = [trainer_for(study, part) for part in parts or [job]]
+        sizes = [len(trainer.train_ids) for trainer in trainers]
+        for trainer, size in zip(trainers, sizes, strict=True):
+            assert np.diff(boundaries(size, trainer.recipe)).min() >= 4
+        is_short.append(any(size > 16 and size % 16 in (2, 3) for size in [*sizes, count]))
+        assert (job.spec.recipe.least_batch != 2) == is_short[-1]
+    assert any(is_short)
+
+
 def test_many_vectors_get_larger_batches_unless_the_size_is_chosen():
     sizes = [recipes.complete({}, (7,), n, False).batch_size for n in (64_000, 64_001, 10**6)]
     assert sizes == [128, 256, 1024]

@@ -1,30 +1,36 @@
 """What a release stored opens, whole, and trains nothing.
 
-format1.tar.gz holds five working folders, each with its config.yaml, its data and the results/
-that commit b9734f3 made of them, less the figures, pages and logs.
+format1.tar.gz and format2.tar.gz each hold five working folders, with their config.yaml, their
+data and the results/ that commit b9734f3 or a4dfa37 made of them, less figures, pages and logs.
 """
 
+import io
+import json
 import os
+import pickle
 import sys
 import tarfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+import torch
 from conftest import run, title
 
-from forgetting import load_run
+from forgetting import Recorder, load_run
 from forgetting.core import csv, store
 
 pytestmark = pytest.mark.xdist_group("upgrade")
 
 
 @pytest.fixture(autouse=True)
-def unpacked(in_empty_folder, tmp_path, monkeypatch):
-    with tarfile.open(Path(__file__).with_name("format1.tar.gz")) as archive:
+def unpacked(in_empty_folder, tmp_path, monkeypatch, request):
+    name = "format2" if "format_2" in request.node.name else "format1"
+    with tarfile.open(Path(__file__).with_name(f"{name}.tar.gz")) as archive:
         archive.extractall(filter="data")
     # Of the encoder, only its revision is in this cache, so planning needs no network.
-    revision = store.read_pickle(next(Path("texts/results/encoders").iterdir()))["revision"]
+    revision = store.read_pickle(next(Path("texts/results/encoders").rglob("*.pkl")))["revision"]
     model = tmp_path / "hub" / "models--sentence-transformers--all-MiniLM-L6-v2"
     store.write_text(model / "refs" / "main", revision)
     store.write_text(model / "snapshots" / revision / "config.json", "{}")
@@ -48,39 +54,47 @@ def assert_whole(before):
         np.testing.assert_equal({key: after[seconds][key] for key in content}, content)
 
 
-def without_new_scores(path):
-    if path.stem not in ("examples", "score_agreement"):
-        return path.read_bytes()
-    table, new = csv.read(path), ["probability_margin", "early_confidence"]
-    return csv.encode(table[~table.isin(new).any(axis=1)].drop(columns=new, errors="ignore"))
+def assert_same(path, old):
+    """But for scores that are new, and for the rounding of another kind of CPU."""
+    if path.suffix != ".csv":
+        return np.testing.assert_equal(store.read_pickle(path), pickle.loads(old))
+    new, old = csv.read(path), csv.read(io.BytesIO(old))
+    if path.stem == "score_agreement":
+        new = new[~new.isin(["probability_margin", "early_confidence"]).any(axis=1)]
+    pd.testing.assert_frame_equal(
+        new[old.columns].reset_index(drop=True), old, rtol=1e-4, atol=1e-5
+    )
 
 
 def rebuild(*left_out):
-    """Make the stored tables again. Returns the old and the new, and the kinds of run trained."""
+    """Make the stored tables again. Returns the old ones, and the kinds of run trained."""
     shown = [*Path("results").glob("*/*.csv"), *Path("results").glob("forgetting/*")]
     old = {path: path.read_bytes() for path in shown if path.stem not in left_out}
     runs = stored_runs()
     assert "Made in" in forgetting("run", *map(str, old), "--cores", "1")
     assert_whole(runs)
     files = Path("results").glob("runs/**/*.pkl")
-    trained = {title(path) for path in files if store.read_pickle(path)["seconds"] not in runs}
-    return old, {path: without_new_scores(path) for path in old}, trained
+    return old, {title(path) for path in files if store.read_pickle(path)["seconds"] not in runs}
 
 
 @pytest.mark.parametrize("name", ["builtin", "recorded"])
-def test_format_1_trains_nothing_and_gives_the_same_tables(name):
+def test_format_1_trains_only_runs_that_ended_in_a_short_batch(name):
     os.chdir(name)
-    old, new, trained = rebuild("label_issues", "recommendation")  # these need the new audit
-    assert new == old and not trained
-    assert "Deleted 0 run(s)" in forgetting("clean", "--delete")
+    old, trained = rebuild("label_issues", "recommendation")  # these need the new audit
+    # Half of the 100 images, in batches of 16, leave two for the last.
+    assert len(trained) == 6 * (name == "builtin") and all("-50 " in run for run in trained)
+    for path, content in old.items():
+        if path.stem not in ("removal_curve", "removal_runs", "dataset_comparison"):
+            assert_same(path, content)
+    assert f"Deleted {len(trained)} run(s)" in forgetting("clean", "--delete")
 
 
 def test_a_new_audit_trains_only_its_folds_and_the_runs_that_the_advice_needs():
     os.chdir("folders")  # with a model and a score of the user's own
-    old, new, trained = rebuild()
+    old, trained = rebuild()
     assert trained == {"folds 1", "auto-25 1", "auto-25 2", "random-25 1", "random-25 2"}
-    for name in ("tables/examples.csv", "subsets/late_band-25.csv"):
-        assert new[Path("results", name)] == old[Path("results", name)]
+    for path in map(Path, ("results/tables/examples.csv", "results/subsets/late_band-25.csv")):
+        assert_same(path, old[path])
 
 
 @pytest.mark.parametrize("name", ["table", "texts"])
@@ -106,7 +120,7 @@ def test_runs_of_edited_code_are_not_taken_for_released_ones_but_can_be_adopted(
     os.chdir("builtin")
     (folder,) = Path("results").glob("runs/*/cnn-chance-*")
     folder.rename(folder.with_name(folder.name[:-8] + "0123abcd"))
-    assert "34 done, 2 to do" in forgetting("status", "study")
+    assert "28 done, 8 to do" in forgetting("status", "study")
     assert "Adopted 2 runs" in forgetting("adopt")
 
 
@@ -120,3 +134,55 @@ def test_renamed_runs_know_their_subsets():
 def test_the_recorders_files_open():
     for seed in (1, 2):  # the second has two ranks
         assert load_run(f"recorded/dynamics/seed{seed}.pkl")["presentations"].sum() == 6 * 40
+
+
+def test_format_2_trains_only_runs_that_ended_in_a_short_batch():
+    os.chdir("builtin")  # 65% removed leaves 34 examples, in batches of 16
+    old, trained = rebuild()
+    assert trained == {
+        f"{name}-65 {seed}" for name in ("least_forgotten", "random") for seed in "12"
+    }
+    for path, content in old.items():
+        if not path.stem.startswith("removal"):
+            assert_same(path, content)
+    resumed = forgetting("run", "results/forgetting/sorted.pkl", "-c1", "--config", "seeds=[3]")
+    assert "Resuming at step 7" in resumed
+
+
+@pytest.mark.parametrize("name", ["table", "texts", "recorded"])
+def test_format_2_trains_nothing_and_gives_the_same_tables(name):
+    os.chdir(name)
+    old, trained = rebuild()
+    assert not trained
+    for path, content in old.items():
+        assert_same(path, content)
+
+
+def test_format_2_keeps_an_export_that_may_have_been_edited_and_a_users_files():
+    os.chdir("table")
+    cleaned = Path("results/datasets/cleaned/points.csv")
+    exported = cleaned.read_bytes()
+    cleaned.write_text("edited")
+    store.write_text(moved := Path("results/previous/unknown/summary.json"), "the user's")
+    forgetting("run", "results/datasets/cleaned", "-c1")
+    forgetting("clean", "--delete")
+    assert cleaned.read_bytes() == exported and moved.exists()
+    left = [path for path in Path("results/previous").rglob("*.csv") if ".made" not in path.parts]
+    assert [path.read_text() for path in left] == ["edited"]
+    assert json.loads(Path("results/config.json").read_text())["format"] == 3
+
+
+def test_a_review_of_format_2_is_still_in_the_browser():
+    os.chdir("table")
+    forgetting("run", "results/report.html", "-c1")
+    (key,) = json.loads(Path("browser.json").read_text())
+    page = Path("results/report.html").read_text()
+    assert "`forgetting review ${dataset}`" in page
+    assert f'"dataset": "{key.removeprefix("forgetting review ")}"' in page
+
+
+def test_the_recorders_state_of_format_2_loads():
+    recorder = Recorder(40)
+    recorder.load_state_dict(torch.load("recorded/state.pt"))
+    whole = load_run("recorded/dynamics/seed1.pkl")
+    np.testing.assert_equal(recorder.history()["margin"], whole["margin"][:3])

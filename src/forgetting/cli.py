@@ -85,10 +85,10 @@ def _answer(arguments: argparse.Namespace) -> str:
         return _findings(arguments)
     # `run` does without these, which take a moment to load.
     from forgetting.workflow import commands, housekeeping, status
-    from forgetting.workflow.study import Study
+    from forgetting.workflow.study import open_study
 
     settings = given.config(arguments.configfile, arguments.config)
-    study = Study(given.with_label(settings, arguments.label))
+    study = open_study(given.with_label(settings, arguments.label))
     targets = arguments.targets or ["all"]
     if arguments.command == "status":
         return status.status(study, targets)

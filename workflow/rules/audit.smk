@@ -144,11 +144,12 @@ rule export_dataset:
     """Write the corrected, and perhaps pruned, data in the form that it came in."""
     input:
         stamp=STAMP,
+        request=wiring.export_request,
         data=wiring.input("data"),  # from prepare
         subset=wiring.input("subset"),  # from select_examples
         scores=wiring.input("scores"),  # from aggregate_forgetting
     output:
-        directory("results/datasets/{version}"),
+        update(directory("results/datasets/{version}")),  # a user may have added to it
     log:
         "results/logs/export_dataset/{version}.log",
     wildcard_constraints:

@@ -1,7 +1,7 @@
 from forgetting.workflow.wiring import Wiring
 
 # Knows each job's inputs, spec and resources, from the config and the job's wildcards.
-wiring = Wiring(config)
+wiring = Wiring(config, workflow.is_main_process)
 
 STAMP = "results/.stamp"  # changes with the config, and so makes the files with fixed names stale
 ENVIRONMENT = "../../envs/forgetting.yaml"

@@ -1,6 +1,7 @@
 """The models, their default recipes, and what they cost."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,7 +24,7 @@ class Recipe:
     cutout: int = 0
     dropout: float = 0.0
     precision: str = "auto"
-    least_batch: int = 2  # a smaller last batch joins the one before it; batch norm needs two
+    least_batch: int = 2  # only a part of the name, for runs that the rule in `least` changed
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,21 @@ def auto_model(shape: tuple[int, ...]) -> str:
     )
 
 
+def least(batch_size: int) -> int:
+    """A smaller last batch joins the one before it. Such a step would look like forgetting."""
+    return max(2, batch_size // 4)
+
+
+def named_for(recipe: Recipe, sizes: Iterable[int] | None) -> Recipe:
+    """Earlier releases took short steps on images. Only runs in which they did get a new name.
+
+    `sizes` are of the sets that a run trains on, if they are known.
+    """
+    batch, fewest = recipe.batch_size, least(recipe.batch_size)
+    is_changed = sizes is None or any(size > batch and 2 <= size % batch < fewest for size in sizes)
+    return replace(recipe, least_batch=fewest) if is_changed else recipe
+
+
 def complete(chosen: dict[str, Any], shape: tuple[int, ...], size: int, mirrored: bool) -> Recipe:
     """Fill in what is not `chosen`. `mirrored` says that a flip keeps this data's labels right."""
     chosen, is_image = dict(chosen), len(shape) == 3
@@ -114,11 +130,9 @@ def complete(chosen: dict[str, Any], shape: tuple[int, ...], size: int, mirrored
     while not is_image and default.batch_size < min(size / MAX_BATCHES, MAX_BATCH_SIZE):
         default = replace(default, batch_size=2 * default.batch_size)
     batch_size = chosen.get("batch_size", default.batch_size)
-    batches, least = math.ceil(size / batch_size), max(2, batch_size // 4)
-    # A step on a few examples jolts the network, which looks like forgetting. Runs on images are
-    # dear, so only those that would take such a step are told apart from the ones that users have.
-    if not is_image or 2 <= size % batch_size < least:
-        default = replace(default, least_batch=least)
+    batches = math.ceil(size / batch_size)
+    if not is_image or 2 <= size % batch_size < least(batch_size):
+        default = replace(default, least_batch=least(batch_size))
     default = replace(
         default,
         epochs=max(default.epochs, min(MAX_EPOCHS, MIN_STEPS // batches)),

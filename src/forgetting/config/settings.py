@@ -45,6 +45,19 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, int | float) else value
 
 
+def _no_count(value: Any) -> Any:
+    """A number alone may be meant as a seed or as a count, and only for 1 is that the same."""
+    if re.fullmatch(r"\d+", text := str(value).strip()) and text != "1":
+        several = (
+            f"[{','.join(map(str, range(1, int(text) + 1)))}]" if 0 < int(text) <= 10 else "[1,2,3]"
+        )
+        raise ValueError(
+            f"is {text} a seed or a number of seeds? List them: seeds={several} for several, or "
+            f"seeds=[{text}] for that one"
+        )
+    return value
+
+
 def _one_or_several(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
@@ -189,6 +202,7 @@ class Settings(Section):
     dataset: str = "fashion_sample"
     data_root: str = "data"
     columns: Columns = Columns()
+    task: Literal["auto", "classification"] = "auto"
     encoding: Annotated[str, AfterValidator(_known_encoding)] = "utf-8"
     header: bool | None = None
     image_size: Annotated[int, Field(ge=8, le=512), Number] | None = None
@@ -202,7 +216,11 @@ class Settings(Section):
     jobs_per_gpu: Annotated[Count | Literal["auto"], WrapValidator(_count_or_auto)] = "auto"
     checkpoint_seconds: Positive = 30.0
     data_seed: Seed = 0
-    seeds: Annotated[list[Seed], *Listed, Field(min_length=1)] = [1, 2, 3]
+    seeds: Annotated[list[Seed], *Listed, BeforeValidator(_no_count), Field(min_length=1)] = [
+        1,
+        2,
+        3,
+    ]
     scores: dict[str, str] = {}
     training: Training = Training()
     removal: Removal = Removal()

@@ -29,6 +29,8 @@ class Survey:
     photos: bool = False
     levels: tuple[float, float] | None = None  # black and white, in images deeper than 8 bits
     notes: tuple[str, ...] = ()
+    # Of the usable training images: each size that a class has, and how many have it.
+    class_sizes: tuple[tuple[int, int], ...] = ()
     methods: tuple[str, ...] = ()  # of reading, that only some sources need
 
 

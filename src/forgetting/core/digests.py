@@ -1,6 +1,7 @@
 """Short digests of values and of files."""
 
 import hashlib
+import io
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -14,6 +15,11 @@ CACHE = Path(".snakemake/forgetting")
 
 def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:10]
+
+
+def content_digest(content: bytes | Path) -> str:
+    with content.open("rb") if isinstance(content, Path) else io.BytesIO(content) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def read_cache(name: str) -> dict[str, Any]:
@@ -45,8 +51,7 @@ def file_digests(base: Path, names: Sequence[str]) -> dict[str, str]:
             status = (base / name).stat()
             signature = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
             if name not in known or known[name][0] != signature:
-                with (base / name).open("rb") as file:
-                    known[name] = signature, hashlib.file_digest(file, "sha256").hexdigest()[:16]
+                known[name] = signature, content_digest(base / name)
                 changed = True
             contents[name] = known[name][1]
         except OSError:

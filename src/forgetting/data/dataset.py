@@ -1,6 +1,7 @@
 """Prepared data: the training examples in the order of their ids, then the test examples."""
 
 import io
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +16,7 @@ from forgetting.core.randomness import stream
 
 File = Path | io.BytesIO
 BETWEEN_TEXTS = "\x1f"  # of one example
+EMBEDDING = 32  # the width from which an array with no named columns is taken for an embedding
 
 
 class Prepared(NamedTuple):
@@ -67,8 +69,29 @@ class Examples:
             raise UserError("There are too few distinct examples per class to hold any out.")
         return ids[~is_test], ids[is_test]
 
+    def label_name(self, position: int) -> str:
+        """Empty for an example that is left out."""
+        return self.classes[self.labels[position]] if self.labels[position] >= 0 else ""
+
+    def place(self, position: int) -> tuple[str, int]:
+        """The table that an example is from, and the number of its row."""
+        table, _, row = self.places[position].rpartition(", row ")
+        return table, int(row)
+
+    def emptied_classes(self, dropped: np.ndarray) -> list[str]:
+        """Those with no training example, once some more are dropped."""
+        left = np.delete(self.labels[: self.num_train], dropped[dropped < self.num_train])
+        return [
+            self.classes[label]
+            for label in np.setdiff1d(self.given_labels[: self.num_train], [-1, *np.unique(left)])
+        ]
+
     def groups_of(self, ids: np.ndarray) -> np.ndarray:
         return ids if self.groups is None else self.groups[ids]
+
+
+def held_out_of(class_size: int, holdout: Holdout) -> int:
+    return math.floor(class_size * holdout.percent / 100 + 0.5 - 1e-9)
 
 
 def stratified_holdout(labels: np.ndarray, groups: np.ndarray, holdout: Holdout) -> np.ndarray:
@@ -77,7 +100,7 @@ def stratified_holdout(labels: np.ndarray, groups: np.ndarray, holdout: Holdout)
         groups, return_index=True, return_inverse=True, return_counts=True
     )
     mixed = np.bincount(group, labels != labels[first][group]) > 0
-    room = np.floor(np.bincount(labels) * holdout.percent / 100 + 0.5 - 1e-9).tolist()
+    room = [held_out_of(size, holdout) for size in np.bincount(labels).tolist()]
     order = stream(holdout.seed, "holdout").permutation(np.flatnonzero(~mixed))
     held = np.zeros(len(first), bool)
     columns = order.tolist(), labels[first[order]].tolist(), sizes[order].tolist()

@@ -12,6 +12,11 @@ from forgetting.core.errors import NotApplicable
 from forgetting.data.dataset import Prepared, load_examples
 from forgetting.experiments.plan import Needs, Plan
 
+COLUMNS = [
+    *("test_examples", "before", "after", "gain", "gain_low", "gain_high"),
+    *("all_test_examples", "before_on_all"),
+]
+
 
 def applies(plan: Plan) -> bool:
     return bool(plan.settings.corrections) and len(plan.seeds) > 1
@@ -28,18 +33,14 @@ def needs(plan: Plan) -> Needs:
 def table(runs: list[list[Path]], data: list[Prepared], holdout: Holdout | None) -> pd.DataFrame:
     """On the test examples that the review left as they were. The others would favour one side."""
     given, corrected = map(load_examples, data)
-    arms = []
+    correct, arms = [], []
     for examples, seeds in zip((given, corrected), runs, strict=True):
-        ids = examples.split(holdout)[1]
-        is_same = given.labels[ids] == corrected.labels[ids]
-        arms.append(np.stack([store.read_pickle(run)["test_correct"][is_same] for run in seeds]))
+        ids = examples.split(holdout, or_none=True)[1]
+        correct.append(np.stack([store.read_pickle(run)["test_correct"] for run in seeds]))
+        arms.append(correct[-1][:, given.labels[ids] == corrected.labels[ids]])
+    if not arms[0].size:
+        return pd.DataFrame(columns=COLUMNS)
     loss = accuracy_loss(arms[0], arms[1])
-    row = {
-        "test_examples": arms[0].shape[1],
-        "before": 100 * arms[0].mean(),
-        "after": 100 * arms[1].mean(),
-        "gain": -loss.mean,
-        "gain_low": -loss.bound,
-        "gain_high": -loss.least,
-    }
-    return pd.DataFrame([row])
+    gain = 100 * arms[0].mean(), 100 * arms[1].mean(), -loss.mean, -loss.bound, -loss.least
+    on_all = correct[0].shape[1], 100 * correct[0].mean()
+    return pd.DataFrame([(arms[0].shape[1], *gain, *on_all)], columns=COLUMNS)

@@ -16,6 +16,7 @@ from forgetting.config.settings import Settings
 from forgetting.config.specs import Corruption, Holdout, Judging, Run, Scores, Subset, Survey
 from forgetting.core.errors import NotApplicable, UserError
 from forgetting.core.references import code_digest
+from forgetting.data.dataset import held_out_of
 from forgetting.experiments import sources
 from forgetting.steps.methods import digests
 
@@ -90,6 +91,20 @@ class Plan:
             return None
         return Holdout(self.settings.holdout_percent, self.settings.data_seed)
 
+    def _sizes(self, run: Run, subset: Job | None) -> list[int] | None:
+        """Of the sets that an image run makes batches of. A review may remove any number."""
+        if self.settings.corrections:
+            return None
+        classes = self.survey.class_sizes or [(self.survey.num_train, 1)]
+        held = (held_out_of(size, run.holdout) * n for size, n in classes) if run.holdout else ()
+        count = sum(size * n for size, n in classes) - sum(held)
+        if run.folds:
+            return [count - len(range(fold, count, FOLDS)) for fold in run.folds]
+        if not subset:
+            return [count]
+        share = round(count * subset.spec.arguments["percent"] / 100)
+        return [share if run.phases else count - share, *([count] if run.full_steps else [])]
+
     def runs(
         self,
         kind: str,
@@ -119,6 +134,8 @@ class Plan:
         if len(self.shape) == 1:
             methods |= digests("scaling")
         dataset = "permuted_mnist" if permute else self.folder
+        sizes = self._sizes(Run(0, recipe, **fields), next(iter(subsets), None))
+        recipe = recipes.named_for(recipe, sizes)
         return tuple(
             Job(
                 step="train",

@@ -31,7 +31,7 @@ def prepared(settings: Settings) -> Job:
     if name == OWN and not Path(source).expanduser().exists():
         choices = unknown("dataset", source, [*builtin.BUILTIN, "permuted_mnist"])
         raise UserError(f"Bad config: no file or folder {source}, and {choices}")
-    keys = {"max_train", "max_test", "columns", "image_size", "encoding", "header"}
+    keys = {"max_train", "max_test", "columns", "image_size", "encoding", "header", "task"}
     options = settings.model_dump(include=keys, exclude_defaults=True)
     for key in options:
         if key.startswith("max_") == (name == OWN):

@@ -9,7 +9,7 @@ from forgetting.core.errors import NotApplicable
 from forgetting.data.dataset import Prepared, load_examples
 from forgetting.experiments.label_issues import ranked
 from forgetting.experiments.plan import Needs, Plan
-from forgetting.steps.audits import load_audit
+from forgetting.steps.audits import Findings, load_audit
 
 
 def needs(plan: Plan) -> Needs:
@@ -20,7 +20,8 @@ def needs(plan: Plan) -> Needs:
 
 def table(audit: Path, data: Prepared) -> pd.DataFrame:
     examples, findings = load_examples(data), load_audit(audit).test
-    assert findings
+    if not findings:  # every test example is left out, or was removed in a review
+        findings = Findings.of_none(len(examples.labels) - examples.num_train)
     names, labels = examples.names[examples.num_train :], examples.labels[examples.num_train :]
     classes = np.array([*examples.classes, ""], object)
     rows = pd.DataFrame({"id": range(len(names)), "name": names, "label": classes[labels]})

@@ -19,6 +19,11 @@ class Findings:
     wrong_low: int
     wrong_high: int
 
+    @classmethod
+    def of_none(cls, count: int) -> "Findings":
+        unknown = np.full(count, np.nan)
+        return cls(unknown, unknown, np.zeros(count, bool), np.full(count, -1), 0, 0)
+
     def clear(self, reviewed: np.ndarray) -> None:
         """A person has settled these."""
         settled = int(self.flagged[reviewed].sum())

@@ -1,5 +1,8 @@
 """Prepared examples and a review → the same examples with its decisions applied."""
 
+import contextlib
+import logging
+import math
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -12,9 +15,12 @@ from forgetting.core.digests import file_digests
 from forgetting.core.errors import UserError, unknown
 from forgetting.data.dataset import Examples, Prepared, load_examples
 
-COLUMNS = ("id", "name", "label", "corrected_label", "split", "decision", "data")
+log = logging.getLogger(__name__)
+NEEDED = ("id", "label", "corrected_label")
+COLUMNS = (*NEEDED, "name", "split", "decision", "data")
 DECISIONS = ("relabel", "keep", "remove")
 PROBLEMS_SHOWN = 10
+SAVE_AGAIN = "If a spreadsheet saved it, save it again as 'CSV UTF-8'."
 Row = dict[str, str]
 
 
@@ -30,21 +36,22 @@ def mark_of(spec: Data) -> str:
     return f"#{spec.survey.content[:8]}"
 
 
-def _rows(path: Path) -> dict[int, Row]:
-    """By their numbers in a spreadsheet, which may have saved the file again."""
+def read_review(path: Path) -> dict[int, Row]:
+    """The rows by their numbers in a spreadsheet. One that decides nothing is left out."""
     from forgetting.data.sources.table.column import plain  # slow to import
     from forgetting.data.sources.table.sheets import read_sheet
 
-    sheet = read_sheet(path, {"header": True}, [])
-    columns = {plain(column.name): column.texts for column in sheet.columns}
-    if missing := [name for name in COLUMNS[:4] if name not in columns]:
+    sheet = read_sheet(path, {"header": True, "errors": "backslashreplace"}, [], may_be_empty=True)
+    columns = {plain(c.name): c.texts for c in sheet.columns if plain(c.name) in COLUMNS}
+    if missing := [name for name in NEEDED if name not in columns]:
         raise UserError(
-            f"{path} needs the columns {', '.join(COLUMNS[:4])}; it lacks {missing[0]}."
+            f"{path} needs the columns {', '.join(NEEDED)}; it lacks {missing[0]}. {SAVE_AGAIN}"
         )
-    return {
+    rows = {
         number: {name: columns[name][index] if name in columns else "" for name in COLUMNS}
         for index, number in enumerate(sheet.rows.tolist())
     }
+    return {n: row for n, row in rows.items() if row["corrected_label"] or row["decision"]}
 
 
 def _spellings(cell: str) -> list[str]:
@@ -52,9 +59,23 @@ def _spellings(cell: str) -> list[str]:
     return [cell.removeprefix("'"), cell]
 
 
+def _could_be(cell: str, text: str) -> bool:
+    """Whether Excel could have made this cell of the text, by opening and saving a review."""
+    in_its_encoding = text.encode("cp1252", "replace").decode(errors="backslashreplace")
+    misread = text.encode(errors="replace").decode("cp1252", "replace")
+    if {text.strip(), in_its_encoding, misread} & {*_spellings(cell)}:
+        return True
+    if text.lower() in ("true", "false"):
+        return cell.lower() == text.lower()
+    with contextlib.suppress(ValueError):  # 007 becomes 7, and a long number 1.23457E+14
+        rounding = 1e-5 if "E" in cell else 0
+        return math.isclose(float(cell.replace(",", ".")), float(text), rel_tol=rounding)
+    return False
+
+
 def _is_named(cell: str, name: str) -> bool:
     row = re.search(r", row \d+$", name)  # which stays when its file is renamed
-    return name.strip() in _spellings(cell) or bool(row and cell.endswith(row[0]))
+    return _could_be(cell, name) or bool(row and cell.endswith(row[0]))
 
 
 def _position(row: Row, examples: Examples, mark: str) -> int:
@@ -67,13 +88,13 @@ def _position(row: Row, examples: Examples, mark: str) -> int:
     if not row["id"].isdecimal() or int(row["id"]) >= len(splits[split]):
         raise ValueError(f"the {split} split has no id '{row['id']}'")
     position = splits[split][int(row["id"])]
-    name, label = examples.names[position], [*examples.classes, ""][examples.labels[position]]
-    if not _is_named(row["name"], name) or label not in _spellings(row["label"]):
+    name, label = examples.names[position], examples.label_name(position)
+    if (row["name"] and not _is_named(row["name"], name)) or not _could_be(row["label"], label):
         raise ValueError(
-            f"id {row['id']} is '{name}' with the label '{label}', not '{row['name']}' with "
-            f"'{row['label']}'"
+            f"id {row['id']} is '{name}' with the label '{label}', not '{row['name'] or name}' "
+            f"with '{row['label']}'"
         )
-    if row["data"] not in ("", mark) and name[-1:].isdigit():
+    if row["data"] not in ("", mark) and (name[-1:].isdigit() or not row["name"]):
         raise ValueError(
             f"the data has changed since the review, so '{name}' may be another example now. "
             "If none has moved, delete the column `data`"
@@ -83,19 +104,26 @@ def _position(row: Row, examples: Examples, mark: str) -> int:
     return position
 
 
+def _classes_meant(cell: str, classes: dict[str, int]) -> list[int]:
+    exact = [classes[name] for name in _spellings(cell) if name in classes]
+    return exact[:1] or [number for name, number in classes.items() if _could_be(cell, name)]
+
+
 def _new_label(row: Row, old: int, classes: dict[str, int]) -> int:
-    decision = row["decision"].lower() or "relabel"
+    decision, cell = row["decision"].lower() or "relabel", row["corrected_label"]
     if decision not in DECISIONS:
         raise ValueError(unknown("decision", decision, DECISIONS))
     if decision == "remove":
         return -1
-    found = [classes[name] for name in _spellings(row["corrected_label"]) if name in classes]
+    found = _classes_meant(cell, classes)
     if decision == "keep":
-        if found[:1] not in ([], [old]):
+        if found and old not in found:
             raise ValueError("it says keep, but has another corrected_label")
         return old
     if not found:
-        raise ValueError(unknown("corrected_label", row["corrected_label"], classes))
+        raise ValueError(unknown("corrected_label", cell, classes))
+    if len(found) > 1:
+        raise ValueError(f"'{cell}' could be any of {len(found)} classes; write out which")
     return found[0]
 
 
@@ -113,18 +141,23 @@ def apply(rows: dict[int, Row], examples: Examples, file: str, mark: str) -> Exa
             problems.append(f"row {number}: {error}")
     if problems:
         first = f"{len(problems):,} rows of {file} do not fit the data, so none is applied:"
-        raise UserError("\n  ".join([first, *problems[:PROBLEMS_SHOWN]]))
+        advice = [SAVE_AGAIN] if any("\\x" in problem for problem in problems) else []
+        raise UserError("\n  ".join([first, *problems[:PROBLEMS_SHOWN], *advice]))
     labels = examples.labels.copy()
     labels[list(decided)] = list(decided.values())
-    return replace(
-        examples, labels=labels, given=examples.labels, reviewed=np.array(sorted(decided))
-    )
+    if labels[: examples.num_train].max() < 0:
+        raise UserError(f"{file} removes every training example, so it is not applied.")
+    reviewed = np.array(sorted(decided), int)
+    return replace(examples, labels=labels, given=examples.labels, reviewed=reviewed)
 
 
 def correct(spec: Data, data: Prepared, output: Path) -> None:
     assert spec.corrections
-    if content(spec.corrections[0]) != spec.corrections[1]:
+    file, planned = spec.corrections
+    if content(file) != planned:
         raise UserError("The corrections changed while the workflow ran. Run it again.")
-    file = spec.corrections[0]
-    rows = _rows(Path(file).expanduser())
-    store.save(output, vars(apply(rows, load_examples(data), file, mark_of(spec))))
+    examples = apply(read_review(Path(file).expanduser()), load_examples(data), file, mark_of(spec))
+    if emptied := examples.emptied_classes(examples.reviewed[:0]):
+        examples.notes.append(f"The review leaves no training example of: {', '.join(emptied)}.")
+        log.warning(examples.notes[-1])
+    store.save(output, vars(examples))

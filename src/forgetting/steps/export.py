@@ -1,5 +1,6 @@
 """The user's data, its corrections and perhaps a subset → the better dataset."""
 
+import logging
 import os
 import shutil
 import tempfile
@@ -11,80 +12,127 @@ import numpy as np
 from forgetting.config.specs import Data, Holdout
 from forgetting.core.errors import UserError
 from forgetting.data.dataset import Examples, Prepared, load_examples, load_inputs
-from forgetting.data.export import Changes, files
-from forgetting.data.export.tables import write_tables
+from forgetting.data.export import (
+    Changes,
+    arrays,
+    class_folders,
+    given,
+    hugging_face,
+    sidecars,
+    tables,
+)
 from forgetting.data.sources import folders, survey
 from forgetting.data.sources.builtin import BUILTIN
-from forgetting.data.sources.table import files as tables
 from forgetting.steps.aggregate import load_scores
 from forgetting.steps.identities import identities
 from forgetting.steps.select import load_subset
 
+log = logging.getLogger(__name__)
 
-@dataclass
+
+@dataclass(frozen=True)
 class Export:
     data: Data
     holdout: Holdout | None
+    given: str  # a digest of all that is copied
 
 
-def _changes(examples: Examples, subset: Path | None, holdout: Holdout | None) -> Changes:
-    labels, given = examples.labels, examples.given_labels
-    dropped = np.flatnonzero((labels < 0) & (given >= 0))
-    if subset:
-        dropped = np.union1d(dropped, np.setdiff1d(examples.split(holdout)[0], load_subset(subset)))
-    classes, first = np.unique(given, return_index=True)
-    donor_of = dict(zip(classes.tolist(), first.tolist(), strict=True))
-    relabelled = np.setdiff1d(np.flatnonzero(labels != given), dropped).tolist()
-    return Changes(dropped, {index: donor_of[labels[index]] for index in relabelled})
+def _donors(examples: Examples, relabelled: list[int]) -> dict[int, int]:
+    """Tables may differ in how they store a label, so one from the same table is preferred."""
+    before = examples.given_labels.tolist()
+    homes = [place.rpartition(", row ")[0] for place in examples.places] or [""] * len(before)
+    anywhere = {label: index for index, label in enumerate(before)}
+    at_home = {pair: index for index, pair in enumerate(zip(homes, before, strict=True))}
+    labels = {index: int(examples.labels[index]) for index in relabelled}
+    return {i: at_home.get((homes[i], label), anywhere[label]) for i, label in labels.items()}
 
 
-def _tables(spec: Data, examples: Examples, changes: Changes, output: Path) -> None:
-    source, base = Path(spec.source).expanduser(), survey.base_folder(spec.source)
-    written = write_tables(base, spec.options.get("encoding", "utf-8"), examples, changes, output)
-    others = {
-        os.path.relpath(file, base) for split in tables.find(source).values() for file in split
-    }
-    if source.is_dir():  # a Hugging Face dataset does not load without these
-        others |= {name for name in folders.walk(source) if Path(name).name in tables.DESCRIPTIONS}
-    if spec.survey.kind in ("image", "audio"):  # so that the table's paths still lead somewhere
-        kept = np.setdiff1d(np.flatnonzero(examples.labels >= 0), changes.dropped)
-        paths = (examples.items[index] for index in kept)
-        others |= {path for path in paths if not os.path.isabs(path) and not path.startswith("..")}  # noqa: PTH117
-    for name in others - set(written):
-        if (base / name).is_file():
-            files.copy(base / name, output / name)
+def changes_of(examples: Examples, pruned: np.ndarray) -> Changes:
+    labels, before = examples.labels, examples.given_labels
+    dropped = np.union1d(np.flatnonzero((labels < 0) & (before >= 0)), pruned)
+    relabelled = np.setdiff1d(np.flatnonzero(labels != before), dropped).tolist()
+    return Changes(dropped, _donors(examples, relabelled))
 
 
-def _write(spec: Data, data: Prepared, examples: Examples, changes: Changes, output: Path) -> None:
-    source = Path(spec.source).expanduser()
-    if spec.source in BUILTIN:
-        labels = examples.given_labels
-        x, y = (np.split(array, [examples.num_train]) for array in (load_inputs(data), labels))
-        content = {"x_train": x[0], "y_train": y[0], "x_test": x[1], "y_test": y[1]}
-        return files.arrays(content, changes, output / f"{spec.source}.npz")
-    if survey.survey(spec.source, spec.options).content != spec.survey.content:
-        raise UserError(f"{source} changed while the workflow ran. Run the same command again.")
-    if examples.places:
-        return _tables(spec, examples, changes, output)
+def _builtin(name: str, data: Prepared, examples: Examples, changes: Changes, output: Path) -> None:
+    x, y = (np.split(a, [examples.num_train]) for a in (load_inputs(data), examples.given_labels))
+    with tempfile.TemporaryDirectory(dir=output) as scratch:
+        np.savez(
+            whole := Path(scratch, "whole.npz"),
+            x_train=x[0],
+            y_train=y[0],
+            x_test=x[1],
+            y_test=y[1],
+        )
+        arrays.write(whole, changes, output / f"{name}.npz")
+
+
+def _unneeded(by_rows: dict[tuple[str, int], list[str]], dropped: set[tuple[str, int]]) -> set[str]:
+    """The files that only rows which are dropped name."""
+    needed = {name for row, names in by_rows.items() if row not in dropped for name in names}
+    return {name for row in dropped for name in by_rows.get(row, ())} - needed
+
+
+def _copy(source: Path, target: Path) -> None:
+    """A link is followed, or an edit of the copy would reach the original."""
     if source.is_dir():
-        return files.class_folders(source, examples, changes, output)
-    with np.load(source) as arrays:
-        return files.arrays(dict(arrays), changes, output / source.name)
+        target.mkdir(exist_ok=True)
+    else:
+        shutil.copy2(source, target, follow_symlinks=source.exists())
+
+
+def _files(spec: Data, examples: Examples, changes: Changes, output: Path) -> None:
+    source, base = Path(spec.source).expanduser(), survey.base_folder(spec.source)
+    encoding, by_rows = spec.options.get("encoding", "utf-8"), given.named_by_rows(spec)
+    names = given.names(spec, by_rows)
+    if examples.places:
+        edits = tables.edits_of(base, encoding, examples, changes)
+        moves = dict.fromkeys(_unneeded(by_rows, set(map(examples.place, changes.dropped))))
+        targets = sidecars.targets(names, moves) | {name: [name] for name in examples.label_cells}
+    else:
+        moves = class_folders.moves(base, names, examples, changes)
+        targets = sidecars.targets(names, moves)
+        owned = {file for files in sidecars.sidecars(names).values() for file in files}
+        documents = [name for name in names if folders.is_document(name) and name not in owned]
+        edits = class_folders.edits_of_listings(base, documents, spec.options, moves)
+    # Where rows name files in ../images, the copy starts a folder higher, so that they still do.
+    above = max(Path(name).parts.count("..") for name in names)
+    start = output.joinpath(*base.resolve().parts[-above:]) if above else output
+    for name, copies in targets.items():
+        for target in (Path(os.path.normpath(start / copy)) for copy in set(copies)):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if name in edits:
+                tables.format_of(base / name).write(base / name, encoding, edits[name], target)
+            else:
+                _copy(base / name, target)
+    if source.is_dir():
+        hugging_face.update(source, edits, start)
+
+
+def write(spec: Data, data: Prepared, examples: Examples, changes: Changes, output: Path) -> None:
+    """Into an empty folder."""
+    source = Path(spec.source).expanduser()
+    if emptied := examples.emptied_classes(changes.dropped):
+        log.warning("The exported training data has no example left of: %s.", ", ".join(emptied))
+    if spec.source in BUILTIN:
+        _builtin(spec.source, data, examples, changes, output)
+    elif survey.survey(spec.source, spec.options).content != spec.survey.content:
+        raise UserError(f"{source} changed while the workflow ran. Run the same command again.")
+    elif source.is_file() and not examples.places:
+        arrays.write(source, changes, output / source.name)
+    else:
+        _files(spec, examples, changes, output)
 
 
 def export(
     spec: Export, data: Prepared, subset: Path | None, scores: Path | None, output: Path
 ) -> None:
-    """The folder appears whole or not at all."""
-    examples = load_examples(data)
+    examples, pruned = load_examples(data), np.zeros(0, int)
     if scores:  # of recorded runs, which must be of this very data
         identities(data, load_scores(scores))
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(".partial", ".", output.parent) as partial:
-        (folder := Path(partial, output.name)).mkdir()
-        try:
-            _write(spec.data, data, examples, _changes(examples, subset, spec.holdout), folder)
-        except OSError as error:
-            raise UserError(f"Cannot write {output}: {error}") from error
-        shutil.rmtree(output, ignore_errors=True)
-        folder.rename(output)
+    if subset:
+        pruned = np.setdiff1d(examples.split(spec.holdout)[0], load_subset(subset))
+    try:
+        write(spec.data, data, examples, changes_of(examples, pruned), output)
+    except OSError as error:
+        raise UserError(f"Cannot export {spec.data.source}: {error}") from error

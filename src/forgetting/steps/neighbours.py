@@ -10,12 +10,11 @@ from threadpoolctl import threadpool_limits
 from forgetting.analysis import neighbours
 from forgetting.config.specs import Machine
 from forgetting.core import store
-from forgetting.data.dataset import Examples, Prepared, load_examples, load_inputs
+from forgetting.data.dataset import EMBEDDING, Examples, Prepared, load_examples, load_inputs
 from forgetting.data.points import as_points, unit
 from forgetting.data.sources.labels import folded
 
 MAX_VALUES = 400_000_000
-EMBEDDING = 32  # the width from which an array with no named columns is taken for an embedding
 TEXTS_COMPARED = 2  # of each text's neighbours
 SHARED_LETTERS = 0.88
 

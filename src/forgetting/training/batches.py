@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from forgetting.config.recipes import Recipe
+from forgetting.config.recipes import Recipe, least
 from forgetting.data.dataset import chunks
 from forgetting.training.devices import memory_format
 
@@ -39,7 +39,7 @@ def moments(inputs: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 def boundaries(count: int, recipe: Recipe) -> list[int]:
     """Where batches start and end."""
-    last_start = count - min(recipe.least_batch, recipe.batch_size)
+    last_start = count - min(least(recipe.batch_size), recipe.batch_size)
     return [*range(0, max(0, last_start) + 1, recipe.batch_size), count]
 
 

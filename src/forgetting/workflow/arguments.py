@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from forgetting.config.presets import find_preset, merge, read_preset
 from forgetting.core import progress, store
 from forgetting.core.digests import CACHE, digest
 from forgetting.core.errors import UserError
+from forgetting.workflow import locks
 
 SNAKEMAKE = [sys.executable, "-P", "-m", "forgetting.workflow.quick_snakemake"]
 MAX_LINES = 20
@@ -41,6 +43,8 @@ def _nested(setting: str) -> str:
     """training.epochs=3 as training={epochs: 3}, which is the only form that Snakemake takes."""
     key, equals, value = setting.partition("=")
     top, *inner = key.split(".") if equals else [key]
+    if inner and value and not value.startswith(("[", "{", '"', "'")):
+        value = json.dumps(value)  # or a comma in it would start another key
     return top + equals + "".join(f"{{{name}: " for name in inner) + value + "}" * len(inner)
 
 
@@ -106,6 +110,13 @@ def with_data(settings: dict[str, Any], source: Path, label: Any) -> dict[str, A
     return with_label(settings | {"dataset": str(source)}, label)
 
 
+def _as_json(value: Any) -> Any:
+    """Of a setting from Python: a path, NumPy's numbers and arrays, or any other collection."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return list(value) if isinstance(value, Iterable) else str(value)
+
+
 def _shown_until_done(process: subprocess.Popen[str]) -> list[str]:
     said = [line for line in process.stderr or () if sys.stderr.write(line)]
     process.wait()
@@ -114,7 +125,13 @@ def _shown_until_done(process: subprocess.Popen[str]) -> list[str]:
 
 def build(target: Path, settings: dict[str, Any], cores: int | str | None) -> None:
     """Run the workflow, and show what it says. If it fails, raise that."""
-    text = json.dumps(settings, default=os.fspath)
+    locks.wait()
+    if locks.is_locked():
+        raise UserError(
+            "A workflow that was not started on this host has locked this folder. If it no longer "
+            "runs, unlock the folder with `forgetting run --unlock`."
+        )
+    text = json.dumps(settings, default=_as_json)
     store.write_text(file := CACHE / f"config-{digest(text)}.json", text)
     command = [
         *SNAKEMAKE,

@@ -10,7 +10,7 @@ from pathlib import Path
 from forgetting.config.jobs import Job, in_order
 from forgetting.config.settings import RUNTIME_KEYS
 from forgetting.workflow import job as entry
-from forgetting.workflow import resources
+from forgetting.workflow import ownership, resources, stamp
 from forgetting.workflow.study import Study
 
 _PYTHON = shlex.quote(sys.executable)
@@ -40,7 +40,13 @@ def arguments(study: Study, job: Job) -> list[str]:
 
 
 def _to_do(study: Study, wanted: Iterable[Job]) -> list[Job]:
-    return [study.stamp, *in_order(wanted, pending_only=True)]
+    jobs = list(in_order(wanted, pending_only=True))
+    for job in jobs:
+        if not job.files:
+            ownership.require_ours(job.path)
+    if stamp.shown_name() == study.name:  # or they are all moved aside
+        ownership.copy_edited_files()
+    return [study.stamp, *jobs]
 
 
 def script(study: Study, wanted: Iterable[Job]) -> str:

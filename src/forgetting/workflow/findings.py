@@ -5,7 +5,10 @@ from typing import Any
 from forgetting.config import paths
 
 Summary = dict[str, Any]
-ACCURACY = "Accuracy on unseen examples: {accuracy:.1f}%; guessing gets {guessing_accuracy:.1f}%"
+ACCURACY = (
+    "Accuracy on unseen examples: {accuracy:.1f}%, by cross-validation on the {examples:,} "
+    "training examples; guessing gets {guessing_accuracy:.1f}%"
+)
 LABELS = (
     "Wrong labels: an estimated {wrong_low:,} to {wrong_high:,} of {examples:,}; "
     "{flagged:,} are flagged"
@@ -17,8 +20,9 @@ COPIES = (
 LEAKED = "Test or held-out examples with a copy in training, and so an easy score: {leaked:,}"
 CUT = "Inputs too long for the encoder, and judged by their start alone: {cut_short:,}"
 GAIN = (
-    "Test accuracy: {before:.1f}% before the corrections and {after:.1f}% after; the gain is from "
-    "{gain_low:+.1f} to {gain_high:+.1f}"
+    "On the {test_examples:,} of {all_test_examples:,} test examples that the review left alone, "
+    "the accuracy was {before:.1f}% before the corrections and {after:.1f}% after; the gain is "
+    "from {gain_low:+.1f} to {gain_high:+.1f}. On all of them, it was {before_on_all:.1f}% before"
 )
 SAFE = (
     "{percent:g}% can be removed with {strategy}. On other test examples that lost {loss:z.2f} "

@@ -5,14 +5,13 @@ import math
 import re
 import shutil
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 from forgetting.config import paths
 from forgetting.config.paths import PREVIOUS, RESULTS, SHOWN
 from forgetting.core import store
 from forgetting.core.errors import UserError
-from forgetting.workflow import relatives, stamp, targets
+from forgetting.workflow import locks, ownership, relatives, stamp
 from forgetting.workflow.study import Study
 
 FOLDERS = (
@@ -29,6 +28,7 @@ FOLDERS = (
 )
 # Anything else there is something that a user left.
 OUR_NAME = rf"-{relatives.KEY}(\.pkl|/(seed[\d.]+pt|(seed\d+|[a-z]+|\d+)\.pkl|inputs\.npy))$"
+OUR_PARTIAL = rf"\..+\.[0-9a-f]{{8}}\{store.PARTIAL}"
 ABANDONED_SECONDS = 3600  # a partial file that is younger may belong to a running job
 
 
@@ -45,20 +45,23 @@ def _kept(study: Study) -> set[Path]:
     return {path.resolve() for path in kept}  # `runs` may reach a file by another path
 
 
-def _previous() -> Iterator[Path]:
-    fixed_names = {path.relative_to(RESULTS) for path in [*targets.ALL, SHOWN]}
-    for folder in PREVIOUS.glob("*"):
-        yield from filter(Path.is_file, (folder / name for name in fixed_names))
-        subsets = folder.glob("subsets/*.csv")
-        yield from (path for path in subsets if re.fullmatch(targets.SUBSET_NAME, path.stem))
+def _previous() -> dict[Path, Path]:
+    """The files of earlier configs that are as we made them, each with its config's folder."""
+    return {
+        path: folder
+        for folder in PREVIOUS.glob("*")
+        for path in ownership.recorded(folder)
+        if path.is_file() and ownership.is_unchanged(folder, path)
+    }
 
 
 def unused(study: Study) -> list[Path]:
     """Files of the workflow's own making that this config neither needs nor could adopt."""
-    kept, found = _kept(study), list(_previous())
+    configs = [folder / SHOWN.name for folder in PREVIOUS.glob("*") if stamp.shown(folder)]
+    kept, found = _kept(study), [*_previous(), *configs]
     for folder in FOLDERS:
         for path in (RESULTS / folder).rglob("*"):
-            if path.suffix == store.PARTIAL:
+            if re.fullmatch(OUR_PARTIAL, path.name):
                 is_unused = time.time() - path.stat().st_mtime > ABANDONED_SECONDS
             else:
                 is_ours = re.search(OUR_NAME, path.as_posix())
@@ -76,8 +79,8 @@ def describe(files: list[Path]) -> str:
 
 def obstacle(study: Study) -> str:
     """Why it is not safe to delete what this config does not use, if it is not."""
-    if any(Path(".snakemake/locks").glob("*")):
-        return "A workflow is running here, or was killed and needs --unlock."
+    if locks.is_locked():
+        return "A workflow is running here, or was killed and needs `forgetting run --unlock`."
     if study.problems:
         return f"The runs of one experiment cannot be told from the rest: {study.problems[0]}"
     if stamp.shown_name() != study.name:
@@ -104,8 +107,11 @@ def delete_unused(study: Study) -> str:
     if why := obstacle(study):
         raise UserError(f"{why}\nNothing was deleted.")
     files = unused(study)
-    summary = describe(files)
+    summary, previous = describe(files), _previous()
     for path in files:
+        if path in previous:
+            ownership.delete(previous[path], path)
+            continue
         path.unlink()
         with contextlib.suppress(OSError):  # stop at the first folder that holds something
             for folder in path.parents[:-3]:

@@ -15,11 +15,11 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from forgetting.core import progress, store
+from forgetting.core import progress
 from forgetting.core.errors import UserError
 from forgetting.core.references import code_digest, resolve
 from forgetting.steps import methods
-from forgetting.workflow import stamp
+from forgetting.workflow import ownership, stamp
 
 log = logging.getLogger("forgetting")
 # Each is imported only by its own jobs. One that returns bytes makes a file with a fixed name.
@@ -87,22 +87,26 @@ def _argument(name: str, kind: Any, arguments: argparse.Namespace) -> Any:
     return files[0] if files else None
 
 
-def run(arguments: argparse.Namespace) -> None:
-    _require_planned_code(arguments.told)
-    if arguments.step == "export":
-        stamp.require_shown(arguments.told["shown"])
+def _call(arguments: argparse.Namespace) -> bytes | None:
     step = resolve(STEPS[arguments.step])
-    content = step(
+    return step(
         **{
             name: TypeAdapter(kind).validate_python(_argument(name, kind, arguments))
             for name, kind in typing.get_type_hints(step).items()
             if name != "return"
         }
     )
-    if content is not None:
-        stamp.require_shown(arguments.told["shown"])
-        with store.atomic(arguments.output[0]) as file:
-            file.write(content)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    _require_planned_code(told := arguments.told)
+    if arguments.step == "export":
+        with ownership.writing_folder(arguments.output[0], given=told["spec"]["given"]) as folder:
+            _call(argparse.Namespace(**vars(arguments) | {"output": [folder]}))
+            stamp.require_shown(told["shown"])
+    elif (content := _call(arguments)) is not None:
+        stamp.require_shown(told["shown"])
+        ownership.write(arguments.output[0], content)
 
 
 def _each_seed(arguments: argparse.Namespace) -> Iterator[argparse.Namespace]:

@@ -1,30 +1,21 @@
 """Which config the files with fixed names show, and moving them aside for another."""
 
-import itertools
 import json
 import logging
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from forgetting.config.paths import PREVIOUS, RESULTS, SHOWN, STAMP
+from forgetting.config.paths import RESULTS, SHOWN, STAMP
 from forgetting.core import store
 from forgetting.core.digests import CACHE
 from forgetting.core.errors import UserError
+from forgetting.workflow import ownership
 
 log = logging.getLogger(__name__)
-LAYOUT = 2  # of results/; upgrade.py renames the files of 1
-FIXED_NAMES = (
-    "tables",
-    "figures",
-    "subsets",
-    "datasets",
-    "forgetting",
-    "report.html",
-    "pruning.html",
-    "summary.json",
-)
+LAYOUT = 3  # the format of results/; see upgrade.py
 
 
 @dataclass(frozen=True)
@@ -37,30 +28,38 @@ class Stamp:
 def refuse_if_moved(source: str) -> None:
     """A config's input must not lie where that config's own results go."""
     path = Path(source).expanduser().resolve()
-    if any(path.is_relative_to((RESULTS / name).resolve()) for name in FIXED_NAMES):
+    if any(path.is_relative_to(made.resolve()) for made in ownership.recorded(RESULTS)):
         raise UserError(
             f"{source} is among the results, which are moved aside when the config changes. "
             f"Copy it out of {RESULTS}/, and use the copy."
         )
 
 
-def shown_name() -> str:
-    """It is kept apart from the stamp, which Snakemake deletes before it is made again."""
+def shown(folder: Path) -> dict[str, Any] | None:
+    """Its config.json, if that is ours. The stamp would not do, as Snakemake deletes it."""
     try:
-        return json.loads(SHOWN.read_bytes())["name"]
-    except (OSError, ValueError, KeyError):
-        return "unknown"
+        about = json.loads((folder / SHOWN.name).read_bytes())
+    except (OSError, ValueError):
+        return None
+    is_ours = isinstance(about, dict) and about.keys() == {"format", "name", "settings"}
+    return about if is_ours and re.fullmatch(r"\w+-[0-9a-f]{10}", str(about["name"])) else None
 
 
-def request(spec: Stamp) -> Path:
-    """The stamp's input. Its time alone tells Snakemake whether the stamp is stale."""
-    path = CACHE / f"request-{spec.content}"
-    if STAMP.exists() and STAMP.read_text() == spec.content and shown_name() == spec.name:
-        store.write_text(path, "")
+def shown_name() -> str:
+    return (shown(RESULTS) or {}).get("name", "unknown")
+
+
+def request(name: str, is_current: bool) -> Path:
+    """An input whose time alone tells Snakemake whether a file is stale."""
+    path = CACHE / f"request-{name}"
+    store.write_text(path, "" if is_current else os.urandom(8).hex())  # or its checksum excuses it
+    if is_current:
         os.utime(path, (0, 0))
-    else:
-        store.write_text(path, os.urandom(8).hex())  # an equal checksum would excuse it
     return path
+
+
+def is_current(spec: Stamp) -> bool:
+    return STAMP.exists() and STAMP.read_text() == spec.content and shown_name() == spec.name
 
 
 def require_shown(name: str) -> None:
@@ -70,14 +69,13 @@ def require_shown(name: str) -> None:
 
 
 def stamp(spec: Stamp) -> None:
-    shown = shown_name()
-    left = [path for name in FIXED_NAMES if (path := RESULTS / name).exists()]
-    if shown != spec.name and left:
-        names = (f"{shown}-{n}" if n > 1 else shown for n in itertools.count(1))
-        folder = next(PREVIOUS / name for name in names if not (PREVIOUS / name).exists())
-        folder.mkdir(parents=True)
-        for path in [*left, *filter(Path.exists, [SHOWN])]:
-            path.rename(folder / path.name)
+    name, left = shown_name(), ownership.recorded(RESULTS)
+    if name != spec.name and left:
+        folder = ownership.new_folder(name)
+        for path in left:
+            ownership.move(path, folder)
+        if SHOWN.exists():
+            SHOWN.rename(folder / SHOWN.name)
         log.warning("Moved the results of the last config to %s.", folder)
     about = {"format": LAYOUT, "name": spec.name, "settings": spec.settings}
     store.write_text(SHOWN, json.dumps(about, indent=2))

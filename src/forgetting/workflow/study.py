@@ -16,15 +16,14 @@ from forgetting.core.references import our_digest
 from forgetting.experiments.pages.render import TEMPLATES
 from forgetting.experiments.plan import Plan
 from forgetting.steps import methods
-from forgetting.workflow import stamp, targets, upgrade
+from forgetting.workflow import format1, stamp, targets, upgrade
 
 
 def _presentation_digest() -> str:
     """Of the code and templates that turn runs into files with fixed names."""
     modules = [experiments.load(name).__name__ for name in experiments.NAMES + experiments.PAGES]
-    code = our_digest(
-        *modules, "forgetting.steps.sort", "forgetting.steps.export", "forgetting.workflow.publish"
-    )
+    steps = [f"forgetting.steps.{name}" for name in ("sort", "list_subset", "export")]
+    code = our_digest(*modules, *steps, "forgetting.workflow.publish")
     drawing = [name for name in methods.METHODS if name.startswith(("score.", "selector."))]
     templates = files_digest(TEMPLATES, sorted(path.name for path in TEMPLATES.iterdir()))
     return digest([code, methods.digests(*drawing), templates])
@@ -56,7 +55,6 @@ class Study:
         shown = self.settings.model_dump(exclude=RUNTIME_KEYS)
         identity = digest([shown, sorted(self._named)])
         self.name = f"{'recorded' if self.settings.runs else plan.name}-{identity}"
-        upgrade.rename_files(self.jobs)
 
     def _find(self, target: Path) -> Job:
         if target not in self._targets:
@@ -96,3 +94,11 @@ class Study:
         content = digest([self.name, _presentation_digest()])
         spec = stamp.Stamp(self.name, content, self.settings.model_dump())
         return Job(step="stamp", spec=spec, place=paths.STAMP)
+
+
+def open_study(config: dict[str, Any]) -> Study:
+    """Plan a config, after bringing what earlier releases stored up to date."""
+    upgrade.to_current_format()
+    study = Study(config)
+    format1.rename_files(study.jobs)
+    return study

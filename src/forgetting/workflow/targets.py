@@ -9,8 +9,10 @@ from forgetting import experiments
 from forgetting.config import paths
 from forgetting.config.jobs import Job
 from forgetting.core.errors import NotApplicable, UserError, unknown
+from forgetting.data.export import given
 from forgetting.experiments.parts.subtitles import describe
 from forgetting.experiments.plan import Plan
+from forgetting.steps.export import Export
 
 FIGURES = [paths.figure(name) for name in experiments.with_figures()]
 TABLES = [paths.table(name) for name in experiments.NAMES]
@@ -48,7 +50,8 @@ def _export(plan: Plan, target: Path) -> Job:
     subset = None if target.name == "cleaned" else _subset(plan, target, target.name)
     scores = subset.inputs["scores"] if subset and plan.settings.runs else ()
     inputs = {"data": (plan.data,), "subset": (subset,) if subset else (), "scores": scores}
-    spec = {"data": plan.data.spec, "holdout": subset.spec.holdout if subset else None}
+    holdout = subset.spec.holdout if subset else None
+    spec = Export(plan.data.spec, holdout, given.content(plan.data.spec))
     return Job(step="export", spec=spec, place=target, inputs=inputs)
 
 

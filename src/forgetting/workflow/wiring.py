@@ -11,8 +11,8 @@ from forgetting import experiments
 from forgetting.config import paths
 from forgetting.config.jobs import Job, in_order
 from forgetting.core.errors import UserError
-from forgetting.workflow import commands, relatives, resources, stamp
-from forgetting.workflow.study import Study
+from forgetting.workflow import commands, locks, ownership, relatives, resources, stamp
+from forgetting.workflow.study import Study, open_study
 
 SHORT_SECONDS = 30
 
@@ -49,10 +49,16 @@ class Wiring:
     tables = "|".join(experiments.NAMES)
     figures = "|".join(experiments.with_figures())
 
-    def __init__(self, config: dict[str, Any]) -> None:
+    def __init__(self, config: dict[str, Any], is_main_process: bool) -> None:
         with _message_only():
-            self.study = Study(config)
-            self.request = str(stamp.request(self.study.stamp.spec))
+            self.study = open_study(config)
+            spec = self.study.stamp.spec
+            self.request = str(stamp.request(spec.content, stamp.is_current(spec)))
+            if is_main_process:  # and not one that a scheduler started for a job
+                self.lock = locks.announce()
+                locks.is_free(Path(self.lock.lock_file))
+                if stamp.shown_name() == self.study.name:  # or they are all moved aside
+                    ownership.copy_edited_files()
         self.gpus = int(self.study.wants_gpu)
         self.together = _seeds_of_one_job(self.study)
         # Snakemake asks for the params of every waiting job whenever it schedules.
@@ -73,7 +79,9 @@ class Wiring:
     def _jobs(self, wildcards: Any) -> list[Job]:
         with _message_only():
             if not wildcards.get("key"):
-                return [self._with_fixed_name(wildcards)]
+                job = self._with_fixed_name(wildcards)
+                ownership.require_ours(job.path)
+                return [job]
             seeds = [str(seed) for seed in self._seeds(wildcards)] or [wildcards.get("seed", "")]
             return self.study.named_jobs(wildcards.key, seeds)
 
@@ -112,6 +120,14 @@ class Wiring:
             return [str(path) for path in dict.fromkeys(offered)]
 
         return files
+
+    def export_request(self, wildcards: Any) -> str:
+        """It makes an export stale once a file that it copied has changed."""
+        job = self._jobs(wildcards)[0]
+        is_current = (ownership.record_of(paths.RESULTS, job.path) or {}).get(
+            "given"
+        ) == job.spec.given
+        return str(stamp.request(job.path.name, is_current))
 
     # Snakemake does not track a param that takes `resources`. So a moved venv, or another device,
     # makes no job run again.

@@ -7,13 +7,9 @@ import numpy as np
 
 from forgetting.core.errors import UserError
 from forgetting.data.dataset import chunks
-from forgetting.data.sources.listing import (
-    TEST_NAMES,
-    TRAIN_NAMES,
-    Listing,
-    check_size,
-    choose_splits,
-)
+from forgetting.data.sources import splits
+from forgetting.data.sources.listing import Listing, check_size
+from forgetting.data.sources.splits import TEST_NAMES, TRAIN_NAMES
 
 MAX_BYTES = 8 * 10**9  # unpacked; an array in an archive has to be read whole
 _INPUTS = ("x", "images", "inputs", "features", "data")
@@ -25,13 +21,14 @@ def _key(keys: dict[str, str], words: tuple[str, ...], split: str) -> str | None
     return next((keys[spelling] for spelling in spellings if spelling in keys), None)
 
 
-def split_keys(names: list[str], notes: list[str]) -> list[tuple[str, str]]:
-    """Of the inputs and the labels, for training and then for testing. None, if they do not fit."""
-    keys, splits = {name.lower(): name for name in names}, ("", *TRAIN_NAMES, *TEST_NAMES)
-    pairs = {split: (_key(keys, _INPUTS, split), _key(keys, _LABELS, split)) for split in splits}
-    found = {split or "train": pair for split, pair in pairs.items() if any(pair)}
-    is_whole = all(map(all, found.values())) and set(found) & set(TRAIN_NAMES)
-    return choose_splits(found, notes) if is_whole else []
+def split_keys(names: list[str]) -> dict[str, tuple[str, str]]:
+    """Of the inputs and the labels, by split. None, if the training split lacks either."""
+    keys, found = {name.lower(): name for name in names}, {}
+    for split in ("", *TRAIN_NAMES, *TEST_NAMES):
+        x_key, y_key = _key(keys, _INPUTS, split), _key(keys, _LABELS, split)
+        if x_key and y_key:
+            found[split or "train"] = x_key, y_key
+    return found if found.keys() & TRAIN_NAMES else {}
 
 
 def _inputs(array: np.ndarray, key: str) -> np.ndarray:
@@ -71,12 +68,16 @@ def list_arrays(path: Path) -> Listing:
                     "Class folders have none."
                 )
         with np.load(path) as arrays:
-            if not (splits := split_keys(list(arrays), listing.notes)):
+            if not (found := split_keys(list(arrays))):
                 raise UserError(
                     f"{path} holds {', '.join(arrays)}. It needs x_train and y_train, train_images "
                     "and train_labels, or x and y; and the same for a test split, if any."
                 )
-            for x_key, y_key in splits:
+            used = splits.choose(found, listing.notes)
+            listing.methods += splits.methods(used)
+            if others := [key for key in arrays if not any(key in pair for pair in found.values())]:
+                listing.notes.append(f"These arrays are not used: {', '.join(others[:30])}.")
+            for x_key, y_key in used.values():
                 x, y = _inputs(arrays[x_key], x_key), _labels(arrays[y_key], y_key)
                 check_size(len(x))
                 if len(x) != len(y):

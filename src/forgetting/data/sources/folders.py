@@ -6,20 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from forgetting.core.errors import UserError
-from forgetting.data.sources.listing import (
-    TEST_NAMES,
-    TRAIN_NAMES,
-    Listing,
-    check_size,
-    choose_splits,
-    media_kind,
-)
+from forgetting.data.sources import splits
+from forgetting.data.sources.listing import Listing, check_size, media_kind
+from forgetting.data.sources.splits import TRAIN_NAMES, USUAL_TEST_NAMES
 
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "__pycache__"}
 _DOCUMENTS = {
     ".txt",
     ".md",
     ".json",
+    ".jsonl",
     ".csv",
     ".tsv",
     ".xlsx",
@@ -59,7 +55,7 @@ def walk(root: Path) -> list[str]:
     return files
 
 
-def _is_document(file: str) -> bool:
+def is_document(file: str) -> bool:
     path = Path(file)
     return path.suffix.lower() in _DOCUMENTS or path.name.upper() in ("LICENSE", "README")
 
@@ -84,7 +80,7 @@ def _splits(root: Path, notes: list[str]) -> list[Path]:
     by_name = {folder.name.lower(): folder for folder in folders}
     # Alone, train/ may be a class, as in pictures of vehicles.
     is_split = any(name in by_name for name in TRAIN_NAMES) and (
-        any(name in by_name for name in TEST_NAMES)
+        any(name in by_name for name in USUAL_TEST_NAMES)
         or any(
             path.is_dir()
             for name in TRAIN_NAMES
@@ -92,7 +88,7 @@ def _splits(root: Path, notes: list[str]) -> list[Path]:
             for path in entries(by_name[name])
         )
     )
-    return choose_splits(by_name, notes) if is_split else [top]
+    return list(splits.choose(by_name, notes).values()) if is_split else [top]
 
 
 def class_depth(root: Path) -> int:
@@ -102,7 +98,7 @@ def class_depth(root: Path) -> int:
 def list_folders(root: Path) -> Listing:
     notes: list[str] = []
     everything = walk(root)
-    files = [file for file in everything if not _is_document(file)]
+    files = [file for file in everything if not is_document(file)]
     if documents := sorted(set(everything) - set(files)):
         notes.append(f"Documents that are not used: {len(documents)}, such as {documents[0]}.")
     if not any("/" in file for file in files):

@@ -26,7 +26,7 @@ def folded(name: str) -> str:
 def several_each(column: str, example: str) -> UserError:
     return UserError(
         f"The column '{column}' has several labels per example, such as '{example[:80]}'. Each "
-        "example must have one class."
+        "example must have one class. If that is the name of one, add --config task=classification."
     )
 
 
@@ -40,7 +40,10 @@ def refuse_several_each(labels: list[str], column: str) -> None:
         > 1
     }
     alone = {re.sub(r"[][()'\"{}]", "", label) for label in given - parts.keys()}
-    are_combinations = len({item for items in parts.values() for item in items}) < len(parts)
+    placed = {pair for items in parts.values() for pair in enumerate(items)}
+    distinct = {item for _, item in placed}
+    # Where each item keeps its place, as in "Cars, new" and "Vans, used", they make up a name.
+    are_combinations = len(distinct) < min(len(parts), len(placed))
     for label in sorted(parts):
         is_number = re.fullmatch(r"\d,\d+", label) and not alone  # as 0,5 and 1,0
         if (are_combinations and not is_number) or set(parts[label]) <= alone:
@@ -69,6 +72,11 @@ def _meant(given: set[str], notes: list[str]) -> dict[str, str | None]:
         notes.append(f"Labels that are the same number are one class: {shown}.")
     whole = {text: match[1] for text in real if (match := re.fullmatch(_WHOLE, text))}
     return {label: whole.get(text, text) if text in real else None for label, text in clean.items()}
+
+
+def has_any(labels: list[str]) -> bool:
+    """Hugging Face and others mark a whole split as unlabelled with −1."""
+    return any(meant not in (None, "-1") for meant in _meant(set(labels), []).values())
 
 
 def _check_classes(classes: list[str], count: int, listing: Listing) -> None:

@@ -5,7 +5,6 @@ import io
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -14,8 +13,6 @@ from forgetting.core.errors import UserError
 MAX_EXAMPLES = 5_000_000
 MAX_LEFT_OUT = 0.05
 PLACES_SHOWN = 20
-TRAIN_NAMES = ("train", "training")
-TEST_NAMES = ("test", "testing", "val", "valid", "validation", "dev")  # the first found is used
 AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff", ".opus")
 _AUDIO_STARTS = (b"fLaC", b"OggS", b"ID3", b"FORM", b"\xff\xfb", b"\xff\xf3")
 
@@ -37,6 +34,7 @@ class Listing:
     label_cells: dict[str, list[int | str]] = field(default_factory=dict)  # as in Examples
     left_out: dict[str, list[int]] = field(default_factory=dict)  # ids, by what is wrong
     notes: list[str] = field(default_factory=list)
+    methods: list[str] = field(default_factory=list)  # of reading, that only some sources need
 
     @property
     def has_files(self) -> bool:
@@ -55,6 +53,20 @@ class Listing:
         if new := [index for index in ids if index not in known]:
             self.left_out.setdefault(why, []).extend(new)
 
+    def drop_test_split(self, why: str) -> None:
+        count = self.num_train
+        self.notes.append(f"The test split ({len(self.names) - count:,} examples) {why}.")
+        self.names, self.labels, self.items = (
+            self.names[:count],
+            self.labels[:count],
+            self.items[:count],
+        )
+        self.embedded, self.places = self.embedded[:count], self.places[:count]
+        self.arrays = [array[:count] for array in self.arrays[:1]]
+        kept = {why: [i for i in ids if i < count] for why, ids in self.left_out.items()}
+        self.left_out = {why: ids for why, ids in kept.items() if ids}
+        self.methods.append("read.splits")
+
     def problems(self, limit: int | None = PLACES_SHOWN) -> list[str]:
         """A line for each kind."""
         places, lines = self.places or self.names, []
@@ -72,19 +84,6 @@ class Listing:
 def check_size(count: int) -> None:
     if count > MAX_EXAMPLES:
         raise UserError(f"The data has more than {MAX_EXAMPLES:,} examples, which is the limit.")
-
-
-def choose_splits(found: dict[str, Any], notes: list[str]) -> list[Any]:
-    """Of things by lower-case name, the one to train on and the one to test on, if any."""
-    train, test = (
-        [name for name in names if name in found][:1] for names in (TRAIN_NAMES, TEST_NAMES)
-    )
-    notes += [
-        f"'{name}' is not used: it is neither the training nor the test split."
-        for name in found
-        if name not in train + test
-    ]
-    return [found[name] for name in train + test]
 
 
 @functools.cache

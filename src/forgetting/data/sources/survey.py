@@ -1,9 +1,11 @@
 """What planning needs to know of the user's own data, looked up once and kept."""
 
+import collections
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import TypeAdapter
 
 from forgetting.config.paths import RESULTS
@@ -14,8 +16,9 @@ from forgetting.core.errors import UserError
 from forgetting.core.references import our_digest
 from forgetting.data.sources import folders
 from forgetting.data.sources.arrays import list_arrays
-from forgetting.data.sources.labels import encode_labels
+from forgetting.data.sources.labels import encode_labels, has_any
 from forgetting.data.sources.listing import MAX_LEFT_OUT, PLACES_SHOWN, Listing
+from forgetting.data.sources.splits import TRAIN_NAMES, USUAL_TEST_NAMES
 from forgetting.data.sources.table import files as tables
 
 SUFFIXES = (*tables.TABLES, *tables.MAYBE_TABLES, ".npz")
@@ -28,7 +31,7 @@ def base_folder(source: str) -> Path:
     return path if path.is_dir() else path.parent
 
 
-def list_source(source: str, options: dict[str, Any]) -> Listing:
+def _list(source: str, options: dict[str, Any]) -> Listing:
     path = Path(source).expanduser()
     if path.suffix.lower() == ".npz" and path.is_file():
         return list_arrays(path)
@@ -37,6 +40,14 @@ def list_source(source: str, options: dict[str, Any]) -> Listing:
 
         return list_tables(splits, base_folder(source), options)
     return folders.list_folders(path)
+
+
+def list_source(source: str, options: dict[str, Any]) -> Listing:
+    listing = _list(source, options)
+    tested = listing.labels[listing.num_train :]
+    if tested and not has_any(tested):
+        listing.drop_test_split("has no labels, so it is not used")
+    return listing
 
 
 def _kept_listing(found: Survey, options: dict[str, Any]) -> Path:
@@ -77,7 +88,7 @@ def _describe(listing: Listing, base: Path, options: dict[str, Any]) -> Survey:
     from forgetting.data.sources import images
 
     checked = replace(listing, notes=[], left_out={k: [*v] for k, v in listing.left_out.items()})
-    classes = encode_labels(checked)[1]
+    labels, classes = encode_labels(checked)
     if not listing.has_files:  # else decoding may find more, and all go into one error
         refuse_if_many(checked)
     notes: list[str] = []
@@ -87,24 +98,31 @@ def _describe(listing: Listing, base: Path, options: dict[str, Any]) -> Survey:
         looks = images.describe(files, options.get("image_size"), notes)
     elif "image_size" in options:
         raise UserError("Bad config: image_size applies only to image files.")
+    if listing.kind == "image":
+        sizes = np.bincount(labels[: listing.num_train] + 1)[1:].tolist()
+        looks["class_sizes"] = tuple(collections.Counter(sizes).items())
     applies = {
         "read.table": bool(listing.places),
         "read.embedded": bool(listing.embedded),
         "read.nested": listing.has_files and not listing.places and folders.is_nested(listing),
         "read.deep": bool(looks.get("levels")),
     }
-    methods = tuple(method for method in applies if applies[method])
+    methods = (*(method for method in applies if applies[method]), *listing.methods)
     looks |= {"num_train": listing.num_train, "num_test": len(listing.names) - listing.num_train}
     return Survey(
         listing.kind, num_classes=len(classes), **looks, methods=methods, notes=tuple(notes)
     )
 
 
-def _named_files(path: Path, base: Path) -> list[str]:
-    """The tables or the arrays that a source consists of. There are none for class folders."""
+def _tables_by_split(path: Path, base: Path) -> dict[str, str]:
+    """The tables or the arrays of a source, each with its split. Class folders have none."""
     if path.is_file() and tables.suffix(path) not in SUFFIXES:
         raise UserError(f"{path} must be a folder, or end in one of {', '.join(SUFFIXES)}.")
-    found = [str(file.relative_to(base)) for files in tables.find(path).values() for file in files]
+    found = {
+        file.relative_to(base).as_posix(): split
+        for split, files in tables.find(path).items()
+        for file in files
+    }
     if not found and RESULTS.resolve().is_relative_to(path.resolve()):
         raise UserError(
             f"{RESULTS}/ would lie among the classes in {path}. Run from another folder."
@@ -115,7 +133,7 @@ def _named_files(path: Path, base: Path) -> list[str]:
 def survey(source: str, options: dict[str, Any]) -> Survey:
     """Cached, so that planning only looks at the sizes and times of files that it has seen."""
     path, base = Path(source).expanduser(), base_folder(source)
-    named = _named_files(path, base)
+    named = _tables_by_split(path, base)
     # Tables are hashed after the limit on their size has been checked, so their times stand in.
     times = [((base / name).stat().st_size, (base / name).stat().st_ctime_ns) for name in named]
     state = digest([named or folders.walk(path), times, our_digest(__name__)])
@@ -129,7 +147,10 @@ def survey(source: str, options: dict[str, Any]) -> Survey:
     found = _describe(listing, base, options)
     embedded = listing.embedded or [None] * len(listing.items)
     on_disk = [item for item, content in zip(listing.items, embedded, strict=True) if not content]
-    files = [*named, *(on_disk if listing.has_files else [])]
+    # A further table that is not read must not rename the data's runs and reviews.
+    usual = TRAIN_NAMES + USUAL_TEST_NAMES
+    read = [name for name, split in named.items() if split in usual or name in listing.label_cells]
+    files = [*read, *(on_disk if listing.has_files else [])]
     digests = file_digests(base, files)
     found = replace(found, files=digest(digests))
     if path.is_file():  # of its name, only the suffix says how it is read

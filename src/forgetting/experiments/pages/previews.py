@@ -52,9 +52,9 @@ class Previews:
             values = self.inputs[position, :MAX_CELLS]
             names = [name for name, _ in features] or map(str, range(1, len(values) + 1))
             return [(name, f"{value:.7g}") for name, value in zip(names, values, strict=False)]
-        file, _, number = self.examples.places[position].rpartition(", row ")
+        file, number = self.examples.place(position)
         sheet, used = self.sheet(file), {plain(column) for column, _ in features}
-        row = int(np.searchsorted(sheet.rows, int(number)))
+        row = int(np.searchsorted(sheet.rows, number))
         cells = ((c.name, c.cells[row].as_py()) for c in sheet.columns if plain(c.name) in used)
         return [(name, "" if cell is None else str(cell)[:200]) for name, cell in cells][:MAX_CELLS]
 

@@ -130,7 +130,7 @@ def page(
         "wrong_high": int(is_judged.sum()) if leaks else found.train.wrong_high,
         "test_flagged": int(found.test.flagged.sum()) if found.test else None,
         **(_copies(neighbours, data, holdout) if neighbours and data else dict.fromkeys(COPIES)),
-        "correction_gain": csv.read(gain).to_dict("records")[0] if gain else None,
+        "correction_gain": next(iter(csv.read(gain).to_dict("records")), None) if gain else None,
         "may_be_outcomes": found.may_be_outcomes,
         "cut_short": encoding["too_long"],
         "leaks": leaks,

@@ -67,7 +67,12 @@ class Curve:
 
     def test_labels(self) -> np.ndarray:
         examples = load_examples(self.data)
-        return examples.labels[examples.split(self.holdout)[1]]
+        if not len(ids := examples.split(self.holdout)[1]):
+            raise UserError(
+                "No example of the test split is left to measure on. Take that split out of the "
+                "data, and a part of the training examples is held out instead."
+            )
+        return examples.labels[ids]
 
     def per_run(self) -> pd.DataFrame:
         labels, rows = self.test_labels(), []

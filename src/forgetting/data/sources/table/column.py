@@ -17,12 +17,22 @@ SAMPLE = 500
 MOSTLY = 0.9
 MAX_CATEGORIES = 100
 PROSE_WORDS = 3
+_DATE_NAME = (
+    r"\b(\w*(?<!up)(?<!candi)date|datetime|timestamp|day|dob|born|joined|created)\b|\w (at|on)$"
+)
 _WORD = r"[\u0e00-\u0e7f\u3040-\u9fff]{1,2}|\S+"  # Thai, Japanese and Chinese have no spaces
 
 
 def plain(name: object) -> str:
     """A column's name, whatever its case and spacing."""
     return re.sub(r"[\s_-]+", "_", str(name).strip().casefold())
+
+
+def find(columns: list["Column"], name: str) -> "Column | None":
+    """By its very name, or else by one that differs in case or spacing, if only one does."""
+    exact = [column for column in columns if column.name == name]
+    alike = exact or [column for column in columns if plain(column.name) == plain(name)]
+    return alike[0] if len(alike) == 1 else None
 
 
 def is_list(kind: pa.DataType) -> bool:
@@ -66,6 +76,21 @@ class Column:
     def texts(self) -> list[str]:
         return pc.utf8_trim_whitespace(_strings(self.cells)).to_numpy().tolist()
 
+    @property
+    def paths(self) -> list[str]:
+        """Of a column of files. A cell that holds its file itself has none."""
+        if not self.holds_files:
+            return self.texts
+        is_outside = pc.is_null(pc.struct_field(self.cells, "bytes"))
+        return _strings(
+            pc.if_else(is_outside, pc.struct_field(self.cells, "path"), None)
+        ).to_pylist()
+
+    @property
+    def key(self) -> int | str:
+        """Of its cell in a row of the file."""
+        return self.name if self.position is None else self.position
+
     def _share(self, pattern: str) -> float:
         matches = re.compile(pattern).fullmatch
         return sum(bool(matches(cell)) for cell in self.sample) / len(self.sample)
@@ -83,6 +108,14 @@ class Column:
         return pa.types.is_struct(self.cells.type) and "bytes" in self.cells.type.names
 
     @cached_property
+    def holds_serial_dates(self) -> bool:
+        """Days since 1899, as a spreadsheet saves dates. Only the name tells them from amounts."""
+        words = re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", self.name)
+        if not re.search(_DATE_NAME, " ".join(words).lower()):
+            return False
+        return all(map(values.is_serial_date, self.sample))
+
+    @cached_property
     def kind(self) -> str:
         """One of file, vector, date, number, prose, word and other."""
         stored = self.cells.type
@@ -95,6 +128,8 @@ class Column:
         named_files = sum(cell.lower().endswith(media_suffixes()) for cell in self.sample)
         if 2 * named_files > len(self.sample):
             return "file"
+        if self.holds_serial_dates:
+            return "date"
         if self._share(values.NUMBER) >= MOSTLY and self._share(values.DATE) < 0.5:
             return "number"
         if self.unit:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from forgetting.core.errors import UserError
 from forgetting.data.sources.listing import check_size
 from forgetting.data.sources.table import files
-from forgetting.data.sources.table.column import Column
+from forgetting.data.sources.table.column import Column, is_list
 
 MAX_BYTES = 4 * 10**9  # unpacked, of all the files of a dataset
 
@@ -37,7 +37,7 @@ def check_limits(paths: list[Path]) -> None:
         )
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     """As Hugging Face saves Arrow files."""
     with files.open_bytes(path) as file:
         return file.read(6) != b"ARROW1"
@@ -49,23 +49,39 @@ def read_table(path: Path) -> pa.Table:
     with files.open_bytes(path) as file:
         if files.suffix(path) == ".parquet":
             return pq.read_table(file)
-        return (pa.ipc.open_stream if _is_stream(path) else pa.ipc.open_file)(file).read_all()
+        return (pa.ipc.open_stream if is_stream(path) else pa.ipc.open_file)(file).read_all()
 
 
-def write_like(path: Path, table: pa.Table, target: Path) -> None:
-    import pyarrow.parquet as pq
+def _plain_type(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_string_view(kind):
+        return pa.large_string()
+    if pa.types.is_binary_view(kind):
+        return pa.large_binary()
+    if pa.types.is_dictionary(kind):
+        return pa.dictionary(kind.index_type, _plain_type(kind.value_type), kind.ordered)
+    if pa.types.is_struct(kind):
+        return pa.struct(_plain_field(field) for field in kind)
+    if pa.types.is_fixed_size_list(kind):
+        return pa.list_(_plain_field(kind.value_field), kind.list_size)
+    if is_list(kind):
+        return (pa.list_ if pa.types.is_list(kind) else pa.large_list)(
+            _plain_field(kind.value_field)
+        )
+    return kind
 
-    with files.open_bytes(target, "wb") as file:
-        if files.suffix(path) == ".parquet":
-            return pq.write_table(table, file)
-        with (pa.ipc.new_stream if _is_stream(path) else pa.ipc.new_file)(
-            file, table.schema
-        ) as writer:
-            return writer.write(table)
+
+def _plain_field(field: pa.Field) -> pa.Field:
+    return field.with_type(_plain_type(field.type))
+
+
+def without_views(table: pa.Table) -> pa.Table:
+    """Polars stores strings as views, from which Arrow cannot take rows."""
+    schema = pa.schema(map(_plain_field, table.schema), table.schema.metadata)
+    return table if schema == table.schema else table.cast(schema)
 
 
 def read(path: Path) -> list[Column]:
-    table = read_table(path)
+    table = without_views(read_table(path))
     about = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
     features, columns = about.get("info", {}).get("features") or {}, []
     for name, cells in zip(table.column_names, table.columns, strict=True):

@@ -18,18 +18,22 @@ BLOCK = 1 << 24  # characters
 SAMPLE_LINES = 500
 
 
-def _agreement(lines: list[str], mark: str) -> float:
-    """The share of rows that are as wide as the first; commas also occur inside cells."""
+def _agreement(lines: list[str], mark: str) -> tuple[float, bool]:
+    """The share of rows that are as wide as the first; commas also occur inside cells.
+
+    It also says whether all rows are, with none taken for a title.
+    """
     rows = csv.reader(lines, delimiter=mark, skipinitialspace=True)
     filled = [row for row in rows if any(map(str.strip, row))]
     widths = [len(row) for row in filled[first_row(filled) :]]
-    return round(sum(width == widths[0] > 1 for width in widths) / max(1, len(widths)), 1)
+    agreeing = sum(width == widths[0] > 1 for width in widths)
+    return round(agreeing / max(1, len(widths)), 1), agreeing == len(filled)
 
 
 def dialect_of(lines: list[str]) -> dict[str, Any]:
     agreements = {mark: _agreement(lines, mark) for mark in "\t;,|"}
     mark = max(agreements, key=agreements.__getitem__)
-    if agreements[mark] < 0.5:
+    if agreements[mark][0] < 0.5:
         widths = collections.Counter(len(line.split()) for line in lines if line.strip())
         mark = " " if widths and widths.most_common(1)[0][1] >= 0.9 * widths.total() else mark
     # A quote in a TSV file is often just a character of the text.

@@ -1,5 +1,6 @@
 """Columns of any kind → numbers for a network. Nothing here sees a label."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forgetting.core.errors import UserError
+from forgetting.data.dataset import EMBEDDING
 from forgetting.data.sources.labels import folded
 from forgetting.data.sources.table import values
 from forgetting.data.sources.table.column import MAX_CATEGORIES, Column
@@ -37,7 +39,7 @@ def _with_blanks(column: str, name: str, found: np.ndarray) -> Iterator[Feature]
 
 def _from_dates(column: Column) -> Iterator[Feature]:
     spellings, codes = column.distinct
-    dates = values.dates(spellings)
+    dates = (values.serial_dates if column.holds_serial_dates else values.dates)(spellings)
     days = (dates - dates.min()) / pd.Timedelta(days=1)
     yield from _with_blanks(column.name, f"{column.name}: day", np.asarray(days)[codes])
     for part in ("month", "day_of_week", "hour"):
@@ -75,6 +77,20 @@ def _from_vectors(column: Column) -> Iterator[Feature]:
     matrix = pc.list_flatten(column.cells).to_numpy().reshape(len(column.cells), -1)
     for index, found in enumerate(matrix.T):
         yield from _with_blanks(column.name, f"{column.name}: {index}", found)
+
+
+def is_embedding(columns: list[Column], matrix: np.ndarray) -> bool:
+    """One column of vectors, or many numbered columns of fractions that are on one scale."""
+    if len(columns) == 1 and columns[0].kind == "vector":
+        return True
+    numbered = [re.fullmatch(r"(\D*)\d+", column.name) for column in columns]
+    if len(columns) < EMBEDDING or len({match and match[1] for match in numbered}) > 1:
+        return False
+    if not all(numbered) or matrix.shape[1] != len(columns):
+        return False
+    sample = matrix[:: max(1, len(matrix) // 1000)]
+    spreads = sample.std(axis=0)
+    return bool(np.mean(sample % 1 != 0) > 0.9 and spreads.max() <= 20 * np.median(spreads))
 
 
 def _features(

@@ -1,24 +1,29 @@
 """Which tables a path stands for, and which split each belongs to."""
 
 import bz2
+import contextlib
+import functools
 import gzip
 import io
 import lzma
 import re
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
 from forgetting.core.errors import UserError
 from forgetting.data.sources import folders
-from forgetting.data.sources.listing import TEST_NAMES, TRAIN_NAMES
+from forgetting.data.sources.listing import media_suffixes
+from forgetting.data.sources.splits import TRAIN_NAMES, for_testing, name_in
 
 COLUMNAR = (".parquet", ".arrow", ".feather")
 TABLES = (".csv", ".tsv", ".xlsx", ".jsonl", *COLUMNAR)
 MAYBE_TABLES = (".txt", ".data", ".json")  # in a folder, these are as often something else
-DESCRIPTIONS = ("dataset_dict.json", "dataset_info.json", "state.json", "README.md")
+METADATA = ("metadata.csv", "metadata.jsonl", "metadata.parquet")  # as Hugging Face lists files
 MAX_BYTES = 10**9
+# What tells the shards of one table apart: as Hugging Face, Spark and Hive number them.
+_SHARD = re.compile(r"part-\d[^/]*$|[-_.]?\d+(-of-\d+)?(-[0-9a-f]{16,})?(?=\.[a-z.]+$)|(?<==)\d+")
 
 
 def _member(path: Path) -> zipfile.Path:
@@ -30,24 +35,40 @@ def _member(path: Path) -> zipfile.Path:
 
 
 _OPENERS: dict[str, Callable[..., Any]] = {
-    ".gz": gzip.open,
+    ".gz": functools.partial(gzip.GzipFile, mtime=0),  # so that the same table gives the same file
     ".bz2": bz2.open,
     ".xz": lzma.open,
     ".zip": lambda path, mode: _member(path).open(mode),
 }
 
 
-def open_bytes(path: Path, mode: str = "rb") -> IO[bytes]:
-    return _OPENERS.get(path.suffix.lower(), open)(path, mode)
+def open_bytes(path: Path) -> IO[bytes]:
+    return _OPENERS.get(path.suffix.lower(), open)(path, "rb")
 
 
-def open_text(path: Path, encoding: str, mode: str = "rb") -> IO[str]:
-    return io.TextIOWrapper(open_bytes(path, mode), encoding, newline="")
+def open_text(path: Path, encoding: str, errors: str | None = None) -> IO[str]:
+    return io.TextIOWrapper(open_bytes(path), encoding, errors, newline="")
 
 
-def writable_name(base: Path, name: str) -> str:
-    """The same, but that what was in a zip file is written without one."""
-    return Path(_member(base / name).name).name if name.lower().endswith(".zip") else name
+@contextlib.contextmanager
+def rewrite_bytes(path: Path, target: Path) -> Iterator[IO[bytes]]:
+    """A file for the new content of the table `path`, which is compressed as that one is."""
+    if path.suffix.lower() != ".zip":
+        with _OPENERS.get(path.suffix.lower(), open)(target, "wb") as file:
+            yield file
+        return
+    with zipfile.ZipFile(path) as archive, zipfile.ZipFile(target, "w") as copy:
+        for member in archive.infolist():
+            if member.filename != _member(path).at:
+                copy.writestr(member, archive.read(member))
+        with copy.open(archive.getinfo(_member(path).at), "w", force_zip64=True) as file:
+            yield file
+
+
+@contextlib.contextmanager
+def rewrite_text(path: Path, encoding: str, target: Path) -> Iterator[IO[str]]:
+    with rewrite_bytes(path, target) as file, io.TextIOWrapper(file, encoding, newline="") as text:
+        yield text
 
 
 def suffix(path: Path) -> str:
@@ -57,56 +78,76 @@ def suffix(path: Path) -> str:
     return Path(path.stem if path.suffix.lower() in _OPENERS else path).suffix.lower()
 
 
-def _is_table(path: Path, suffixes: tuple[str, ...]) -> bool:
-    return path.is_file() and path.suffix.lower() != ".zip" and suffix(path) in suffixes
+def is_table(path: Path, suffixes: tuple[str, ...] = TABLES) -> bool:
+    return path.suffix.lower() != ".zip" and suffix(path) in suffixes and path.is_file()
 
 
-def _shards(folder: Path) -> dict[str, list[Path]]:
+def _by_split(folder: Path, names: list[str]) -> dict[str, list[Path]]:
     """Of a Hugging Face dataset: train/data-0.arrow, data/train-0.parquet or train/0.parquet."""
+    tables: dict[str, list[Path]] = {}
+    for name in names:
+        tables.setdefault(_SHARD.sub("", name), []).append(folder / name)
+    if len(tables) == 1:
+        return {"train": next(iter(tables.values()))}
     found: dict[str, list[Path]] = {}
-    for name in folders.walk(folder):
-        if name.lower().endswith(COLUMNAR) and not Path(name).name.startswith("cache-"):
-            words = re.split(r"[/_.-]", name.lower())
-            split = next((word for word in words if word in TRAIN_NAMES + TEST_NAMES), "")
-            found.setdefault(split, []).append(folder / name)
-    if len(found) > 1:
-        found.pop("", None)  # such as an unlabelled extra split
-    for shards in found.values():
-        if len({re.sub(r"-[0-9a-f]{16,}|\d+", "", str(path)) for path in shards}) > 1:
-            first, last = shards[0].relative_to(folder), shards[-1].relative_to(folder)
+    has_splits = any(map(name_in, tables))
+    for name, shards in tables.items():
+        split = name_in(name) or (name if has_splits else "")
+        if split in found:
+            first, second = (paths[0].relative_to(folder) for paths in (found[split], shards))
             raise UserError(
-                f"{folder} holds several datasets, such as {first} and {last}. Give the file or "
+                f"{folder} holds several datasets, such as {first} and {second}. Which is meant? "
+                "Give the file or folder of one."
+            )
+        found[split] = shards
+    training = [split for split in found if split.partition("_")[0] in TRAIN_NAMES]
+    if not found.keys() & TRAIN_NAMES:
+        if len(training) != 1:
+            raise UserError(
+                f"{folder} has no split named train, only {' and '.join(found)}. Give the file or "
                 "folder of one."
             )
-    if len(found) > 1 and not found.keys() & TRAIN_NAMES:
-        raise UserError(f"{folder} has no training split, only {' and '.join(found)}. Give one.")
-    return found if len(found) != 1 else {"train": next(iter(found.values()))}
+        found["train"] = found.pop(training[0])
+    return found
 
 
-def find(path: Path) -> dict[str, list[Path]]:
-    """The files of each split, by its name in lower case. There are none for class folders."""
-    if path.is_file():
-        return {"train": [path]}
-    entries = folders.entries(path)
+def _beside_each_other(folder: Path) -> dict[str, list[Path]]:
+    """Such as train.csv and test.csv, or one table alone."""
+    entries = folders.entries(folder)
+    has_folders = any(entry.is_dir() and entry.name.lower() != "images" for entry in entries)
     splits: dict[str, list[Path]] = {}
     for suffixes in (TABLES, MAYBE_TABLES):
-        for table in (entry for entry in entries if _is_table(entry, suffixes)):
+        for table in (entry for entry in entries if is_table(entry, suffixes)):
             name = table.name.lower().partition(".")[0]
             if name in splits and suffixes is TABLES:
                 raise UserError(
-                    f"{path} has both {splits[name][0].name} and {table.name}. Keep one."
+                    f"{folder} has both {splits[name][0].name} and {table.name}. Keep one."
                 )
-            if name in TRAIN_NAMES + TEST_NAMES:
+            if name in TRAIN_NAMES or for_testing([name]):
                 splits.setdefault(name, [table])
-        has_folders = any(entry.is_dir() and entry.name.lower() != "images" for entry in entries)
         # Beside class folders, a train.txt only lists their files.
         if splits.keys() & TRAIN_NAMES and (suffixes is TABLES or not has_folders):
             return splits
-    tables = [entry for entry in entries if _is_table(entry, TABLES)]
-    if len(tables) == 1 and not has_folders:
-        return {"train": tables}
-    is_columnar = any(file.suffix.lower() in COLUMNAR for file in _first_files(path))
-    return _shards(path) if is_columnar else {}
+    tables = [entry for entry in entries if is_table(entry)]
+    return {"train": tables} if len(tables) == 1 and not has_folders else {}
+
+
+def _has_label_column(table: Path) -> bool:
+    with open_bytes(table) as file:
+        return bool(re.search(rb"(?i)\b(labels?|target|class|category)\b", file.readline(10_000)))
+
+
+def _metadata(folder: Path) -> list[str]:
+    """Tables that list the files beside them. Class folders give the labels if these have none."""
+    places = [folder, *(entry for entry in folders.entries(folder) if name_in(entry.name))]
+    tables = [place / name for place in places for name in METADATA if (place / name).is_file()]
+    if not tables:
+        return []
+    inner = [entry for entry in folders.entries(tables[0].parent) if entry.is_dir()]
+    has_classes = sum(not name_in(entry.name) for entry in inner) > 1
+    if has_classes and not _has_label_column(tables[0]):
+        return []
+    return [table.relative_to(folder).as_posix() for table in tables]
 
 
 def _first_files(folder: Path, depth: int = 3) -> list[Path]:
@@ -116,3 +157,26 @@ def _first_files(folder: Path, depth: int = 3) -> list[Path]:
     if not inner:
         return entries[:5]
     return [file for entry in inner for file in _first_files(entry, depth - 1)]
+
+
+def _shards(folder: Path) -> list[str]:
+    """The tables at any depth, unless they only lie among images or sound."""
+    first = _first_files(folder)
+    if any(file.suffix.lower() in COLUMNAR for file in first):
+        names = [name for name in folders.walk(folder) if name.lower().endswith(COLUMNAR)]
+        return [name for name in names if not Path(name).name.startswith("cache-")]
+    if any(file.name.lower().endswith(media_suffixes()) for file in first):
+        return []
+    names = [name for name in folders.walk(folder) if is_table(folder / name, (*TABLES, ".json"))]
+    return names if any(name_in(_SHARD.sub("", name)) in TRAIN_NAMES for name in names) else []
+
+
+def find(path: Path) -> dict[str, list[Path]]:
+    """The files of each split, by its name in lower case. There are none for class folders."""
+    if path.is_file():
+        return {"train": [path]}
+    if splits := _beside_each_other(path):
+        return splits
+    if names := _metadata(path) or _shards(path):
+        return _by_split(path, names)
+    return {}

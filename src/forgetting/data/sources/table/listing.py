@@ -1,6 +1,7 @@
 """Tables of labels with files, texts or features → a listing."""
 
 import os
+import posixpath
 import unicodedata
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -11,17 +12,11 @@ import pyarrow.compute as pc
 
 from forgetting.core.errors import UserError
 from forgetting.data.dataset import BETWEEN_TEXTS
-from forgetting.data.sources import labels
-from forgetting.data.sources.listing import (
-    TEST_NAMES,
-    TRAIN_NAMES,
-    Listing,
-    check_size,
-    choose_splits,
-    media_kind,
-)
+from forgetting.data.sources import labels, splits
+from forgetting.data.sources.listing import Listing, check_size, media_kind
+from forgetting.data.sources.splits import TRAIN_NAMES
 from forgetting.data.sources.table import columnar, features
-from forgetting.data.sources.table.column import Column, plain
+from forgetting.data.sources.table.column import Column, find
 from forgetting.data.sources.table.questions import Questions, listed
 from forgetting.data.sources.table.roles import Roles, assign_roles
 from forgetting.data.sources.table.sheets import Sheet, read_sheet
@@ -29,7 +24,7 @@ from forgetting.data.sources.table.sheets import Sheet, read_sheet
 Shards = dict[Path, Sheet]
 
 
-def _locate(given: str, base: Path, folders: list[str]) -> str:
+def locate(given: str, base: Path, folders: list[str]) -> str:
     """The file that a cell means, from the table's folder."""
     path = given.replace("\\", "/")
     candidates = [folder + path for folder in folders]
@@ -45,17 +40,32 @@ def _locate(given: str, base: Path, folders: list[str]) -> str:
     return os.path.normpath(found) if given else ""
 
 
-def _by_name(sheet: Sheet) -> dict[str, Column]:
-    return {plain(column.name): column for column in sheet.columns}
+def folders_of(table: str) -> list[str]:
+    """Where the paths in a table may start. Both are from the source's folder."""
+    folder, name = posixpath.split(table)
+    starts = ["", "images", name.partition(".")[0], *TRAIN_NAMES]  # val.csv may be cut from train
+    return [posixpath.join(folder, start, "") for start in starts] + [""]
+
+
+def _unmatched(columns: list[Column], others: list[Column]) -> list[str]:
+    pairs = ((columns, others), (others, columns))
+    return sorted(
+        column.name for some, rest in pairs for column in some if not find(rest, column.name)
+    )
+
+
+def _matching(sheet: Sheet, column: Column) -> Column:
+    found = find(sheet.columns, column.name)
+    assert found
+    return found
 
 
 def _append(columns: list[Column], first: Path, more: Shards) -> None:
     for path, sheet in more.items():
-        others = _by_name(sheet)
-        if different := sorted(others.keys() ^ {plain(column.name) for column in columns}):
+        if different := _unmatched(columns, sheet.columns):
             raise UserError(f"Only one of {first} and {path} has the columns {listed(different)}.")
         for column in columns:
-            column.append(others[plain(column.name)])
+            column.append(_matching(sheet, column))
 
 
 def _labels(column: Column) -> list[str]:
@@ -67,36 +77,50 @@ def _labels(column: Column) -> list[str]:
     return [str(cell[0]) for cell in lists]
 
 
-def _has_labels(shards: Shards, label: Column) -> bool:
+def _is_fit_for_testing(name: str, shards: Shards, columns: list[Column], label: Column) -> bool:
     sheet = next(iter(shards.values()))
-    found = _by_name(sheet).get(plain(label.name))
-    return found is not None and bool(set(_labels(found)) - {"", "-1"})
+    if "_" in name and _unmatched(columns, sheet.columns):  # as in test_predictions.csv
+        return False
+    found = find(sheet.columns, label.name)
+    return found is not None and labels.has_any(_labels(found))
 
 
-def _order_by_split(column: Column, notes: list[str]) -> list[np.ndarray]:
+def _rows_by_split(
+    column: Column, label: Column, notes: list[str]
+) -> tuple[list[np.ndarray], list[str]]:
+    """Those to train on and those to test on, and the methods of reading that this took."""
     values = np.array([text.lower() for text in column.texts])
     if not set(values) & set(TRAIN_NAMES) or "" in values:
         raise UserError(
             "The column 'split' must say train or test in every row. Or leave it out with "
             "columns.ignore."
         )
-    return choose_splits(
-        {value: np.flatnonzero(values == value) for value in sorted(set(values))}, notes
-    )
+    rows = {value: np.flatnonzero(values == value) for value in sorted(set(values.tolist()))}
+    given, methods = np.array(_labels(label), object), []
+    for name in splits.for_testing(rows):
+        if labels.has_any(given[rows[name]].tolist()):
+            break
+        notes.append(f"'{name}' is not used: its {len(rows.pop(name)):,} rows have no labels.")
+        methods = ["read.splits"]
+    used = splits.choose(rows, notes)
+    return list(used.values()), methods + splits.methods(used)
 
 
-def _add_items(listing: Listing, roles: Roles, base: Path, stems: list[str]) -> None:
+def _add_items(listing: Listing, roles: Roles, base: Path) -> None:
     if roles.file and roles.file.holds_files:  # Hugging Face's bytes, or else a path
         listing.embedded = pc.struct_field(roles.file.cells, "bytes").to_pylist()
         paths = [path or "" for path in pc.struct_field(roles.file.cells, "path").to_pylist()]
         listing.items = [
-            p if content else _locate(p, base, [""])
+            p if content else locate(p, base, [""])
             for p, content in zip(paths, listing.embedded, strict=True)
         ]
         listing.kind = media_kind(paths, listing.embedded)
     elif roles.file:
-        folders = ["", *(f"{folder}/" for folder in ("images", *stems))]
-        listing.items = [_locate(cell, base, folders) for cell in roles.file.texts]
+        starts = {table: folders_of(table) for table in listing.label_cells}
+        listing.items = [
+            locate(cell, base, starts[place.rpartition(", row ")[0]])
+            for cell, place in zip(roles.file.texts, listing.places, strict=True)
+        ]
         listing.kind = media_kind(listing.items)
         listing.leave_out("no path", [i for i, item in enumerate(listing.items) if not item])
     elif roles.texts:
@@ -111,52 +135,59 @@ def _add_items(listing: Listing, roles: Roles, base: Path, stems: list[str]) -> 
             )
 
 
-def list_tables(splits: dict[str, list[Path]], base: Path, options: dict[str, Any]) -> Listing:
+def list_tables(tables: dict[str, list[Path]], base: Path, options: dict[str, Any]) -> Listing:
     """From the files of the training split, and of the first test split that has labels."""
     notes: list[str] = []
-    columnar.check_limits([path for paths in splits.values() for path in paths])
+    columnar.check_limits([path for paths in tables.values() for path in paths])
 
     def read(split: str) -> Shards:
-        return {path: read_sheet(path, options, notes) for path in splits[split]}
+        return {path: read_sheet(path, options, notes) for path in tables[split]}
 
-    used = [next(name for name in TRAIN_NAMES if name in splits)]
+    used = [next(name for name in TRAIN_NAMES if name in tables)]
     shards = read(used[0])
     (first, sheet), *more = shards.items()
     _append(sheet.columns, first, dict(more))
     questions = Questions(dict(options.get("columns", {})))
     roles = assign_roles(sheet.columns, sheet.has_header, questions, notes)
     num_train = len(roles.label.cells)
-    for name in (name for name in TEST_NAMES if name in splits):
-        if _has_labels(test := read(name), roles.label):
+    for name in splits.for_testing(tables):
+        if _is_fit_for_testing(name, test := read(name), sheet.columns, roles.label):
             _append(sheet.columns, first, test)
             shards, used = shards | test, [*used, name]
             break
-    for name in sorted(splits.keys() - used):
+    for name in sorted(tables.keys() - used):
         why = "it has no labels, or another split is the test split"
-        notes.append(f"{splits[name][0].relative_to(base)} is not used: {why}.")
+        notes.append(f"{tables[name][0].relative_to(base)} is not used: {why}.")
 
     files = {path.relative_to(base).as_posix(): part.rows.tolist() for path, part in shards.items()}
     places = [f"{file}, row {row}" for file, rows in files.items() for row in rows]
     is_spilled = np.concatenate([np.isin(part.rows, [*part.spilled]) for part in shards.values()])
     check_size(len(places))
+    methods: list[str] = []
     if roles.split and len(used) == 1:
-        parts = _order_by_split(roles.split, notes)
+        parts, methods = _rows_by_split(roles.split, roles.label, notes)
         order, num_train = np.concatenate(parts), len(parts[0])
         places, is_spilled = [places[index] for index in order], is_spilled[order]
         for column in sheet.columns:
             column.replace(column.cells.take(order))
 
     names = roles.name.texts if roles.name else places
-    listing = Listing("vector", names, [], num_train, places=places, notes=notes)
+    listing = Listing("vector", names, [], num_train, places=places, notes=notes, methods=methods)
     for file, part in zip(files, shards.values(), strict=True):
-        cells = [_by_name(part)[plain(column.name)] for column in (roles.label, *roles.copies)]
-        listing.label_cells[file] = [c.name if c.position is None else c.position for c in cells]
+        cells = [_matching(part, column) for column in (roles.label, *roles.copies)]
+        listing.label_cells[file] = [column.key for column in cells]
     listing.leave_out("a cell lies beyond the named columns", np.flatnonzero(is_spilled).tolist())
-    _add_items(listing, roles, base, [path.name.partition(".")[0] for path in shards])
+    _add_items(listing, roles, base)
     if roles.features:
         matrix, listing.features = features.build(roles.features, len(places), questions, notes)
         listing.arrays = [matrix]
+        if any(column.kind == "date" and column.holds_serial_dates for column in roles.features):
+            listing.methods.append("read.serial_dates")
+        if not roles.texts and features.is_embedding(roles.features, matrix):
+            listing.features = []  # as an array has none
+            listing.methods.append("read.embedding")
     questions.ask()
     listing.label_column, listing.labels = roles.label.name, _labels(roles.label)
-    labels.refuse_several_each(listing.labels, roles.label.name)
+    if options.get("task") != "classification":
+        labels.refuse_several_each(listing.labels, roles.label.name)
     return listing

@@ -8,7 +8,7 @@ import numpy as np
 
 from forgetting.core.errors import UserError, unknown
 from forgetting.data.sources.table import label_column
-from forgetting.data.sources.table.column import Column, plain
+from forgetting.data.sources.table.column import Column, find, plain
 from forgetting.data.sources.table.questions import Questions, listed
 
 _USUAL_TEXTS = (
@@ -62,13 +62,14 @@ class _Columns:
     """Those that the settings gave a role, and those that are still free."""
 
     def __init__(self, columns: list[Column], questions: Questions) -> None:
-        self.questions, by_name = questions, {plain(column.name): column for column in columns}
+        self.questions = questions
         self.given: dict[str, list[Column]] = {}
         for role, names in questions.setting.items():
-            for name in map(plain, [names] if isinstance(names, str) else names):
-                if name not in by_name:
-                    raise UserError(f"Bad config: columns: {unknown('column', name, by_name)}")
-                self.given.setdefault(role, []).append(by_name[name])
+            for name in [names] if isinstance(names, str) else names:
+                if not (column := find(columns, name)):
+                    choices = [column.name for column in columns]
+                    raise UserError(f"Bad config: columns: {unknown('column', name, choices)}")
+                self.given.setdefault(role, []).append(column)
         taken = {column for named in self.given.values() for column in named}
         self.free = [column for column in columns if column not in taken]
 
@@ -126,6 +127,8 @@ def assign_roles(
     _note(notes, "Read as text", texts if columns.free or len(texts) > 1 else [])
     for kind, words in {"word": "categories", "date": "dates"}.items():
         _note(notes, f"Read as {words}", [c for c in columns.free if c.kind == kind])
+    serial = [c for c in columns.free if c.kind == "date" and c.holds_serial_dates]
+    _note(notes, "These dates are a spreadsheet's serial numbers of days", serial)
     _note(notes, "These identify rows, and are not trained on", ids)
     _note(notes, "These copy the label, and would give it away, so they are not trained on", copies)
     _note(notes, "These columns are not used", unused)

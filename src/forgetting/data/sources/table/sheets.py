@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from forgetting.core.errors import UserError
 from forgetting.data.sources.listing import check_size
 from forgetting.data.sources.table import columnar, delimited, files, header
-from forgetting.data.sources.table.column import Column, plain
+from forgetting.data.sources.table.column import Column
 
 HEADER_SAMPLE = 2000  # rows
 
@@ -118,12 +118,15 @@ def _from_grid(
     return sheet
 
 
-def main_sheet(path: Path, shapes: dict[str, tuple[int, int]]) -> str:
+def read_workbook(path: Path) -> dict[str, pd.DataFrame]:
+    with files.open_bytes(path) as file:
+        return pd.read_excel(file, sheet_name=None, header=None, dtype=str, keep_default_na=False)
+
+
+def main_sheet(path: Path, sheets: dict[str, pd.DataFrame]) -> str:
     """Of a workbook. Others may describe the data, if they have a tenth of its cells at most."""
-    sizes = {
-        name: rows * columns for name, (rows, columns) in shapes.items() if min(rows, columns) > 1
-    }
-    main = max(shapes, key=lambda name: sizes.get(name, 0))
+    sizes = {name: sheet.size for name, sheet in sheets.items() if min(sheet.shape) > 1}
+    main = max(sheets, key=lambda name: sizes.get(name, 0))
     if any(10 * size > sizes[main] for name, size in sizes.items() if name != main):
         raise UserError(
             f"{path} has several sheets with tables ({', '.join(sizes)}). Save the one to use as "
@@ -133,25 +136,42 @@ def main_sheet(path: Path, shapes: dict[str, tuple[int, int]]) -> str:
 
 
 def _workbook(path: Path, notes: list[str]) -> Iterator[pa.ListArray]:
-    with files.open_bytes(path) as file:
-        sheets = pd.read_excel(file, sheet_name=None, header=None, dtype=str, keep_default_na=False)
-    name = main_sheet(path, {name: sheet.shape for name, sheet in sheets.items()})
+    name = main_sheet(path, sheets := read_workbook(path))
     if sum(not sheet.empty for sheet in sheets.values()) > 1:
         notes.append(f"Of {path.name}, only the sheet '{name}' is used.")
     if not sheets[name].empty:
         yield pa.array(sheets[name].fillna("").to_numpy().tolist(), delimited.ROWS)
 
 
-def json_records(file: IO[str]) -> tuple[dict[int, Any], bool]:
-    """By line, or by place in the file's one list; and whether it is by line."""
+def key_of_records(document: dict[str, Any]) -> str | None:
+    """Where an object holds its one list of records, if it does."""
+    keys = [key for key, part in document.items() if isinstance(part, list) and part]
+    of_records = [key for key in keys if isinstance(document[key][0], dict)]
+    lengths = [len(document[key]) for key in keys]  # lists of one length are columns
+    is_one = len(of_records) == 1 and lengths.count(len(document[of_records[0]])) == 1
+    return of_records[0] if is_one else None
+
+
+def is_one_record(document: Any) -> bool:
+    """As a file of JSON Lines with one line is."""
+    return isinstance(document, dict) and not any(
+        isinstance(p, list | dict) for p in document.values()
+    )
+
+
+def json_records(file: IO[str]) -> dict[int, Any]:
+    """By line, or by place in the file's one list."""
     text = file.read(files.MAX_BYTES + 1).removeprefix("\ufeff")
     with contextlib.suppress(json.JSONDecodeError):  # several lines are no single document
-        whole = json.loads(text)
-        if isinstance(whole, dict):
-            lists = [part for part in whole.values() if isinstance(part, list) and part]
-            is_wrapped = len(lists) == 1 and isinstance(lists[0][0], dict)
-            whole = lists[0] if is_wrapped else pd.DataFrame(whole, dtype=object).to_dict("records")
-        return dict(enumerate(whole, start=1)), False
+        if not is_one_record(whole := json.loads(text)):
+            if isinstance(whole, dict):
+                key = key_of_records(whole)
+                whole = (
+                    pd.DataFrame(whole, dtype=object).to_dict("records")
+                    if key is None
+                    else whole[key]
+                )
+            return dict(enumerate(whole, start=1))
     records = {}
     for number, line in enumerate(text.split("\n"), start=1):
         try:
@@ -159,11 +179,11 @@ def json_records(file: IO[str]) -> tuple[dict[int, Any], bool]:
                 records[number] = json.loads(line)
         except json.JSONDecodeError as error:
             raise ValueError(f"line {number} is not a JSON object") from error
-    return records, True
+    return records
 
 
 def _from_json(file: IO[str]) -> Sheet:
-    records, _ = json_records(file)
+    records = json_records(file)
     if strange := [number for number, record in records.items() if not isinstance(record, dict)]:
         raise ValueError(f"row {strange[0]} is not a JSON object")
     columns = []
@@ -188,14 +208,16 @@ def _read(path: Path, options: dict[str, Any], notes: list[str]) -> Sheet:
     if suffix == ".xlsx":
         return _from_grid(path, _grid(path, _workbook(path, notes)), options.get("header"), notes)
     encoding = options.get("encoding", "utf-8")
-    with files.open_text(path, encoding) as file:
+    with files.open_text(path, encoding, options.get("errors")) as file:
         if suffix in (".json", ".jsonl"):
             return _from_json(file)
         grid = _grid(path, delimited.read_rows(file))
     return _from_grid(path, grid, options.get("header"), notes)
 
 
-def read_sheet(path: Path, options: dict[str, Any], notes: list[str]) -> Sheet:
+def read_sheet(
+    path: Path, options: dict[str, Any], notes: list[str], may_be_empty: bool = False
+) -> Sheet:
     try:
         sheet = _read(path, options, notes)
     except UnicodeError as error:
@@ -207,12 +229,12 @@ def read_sheet(path: Path, options: dict[str, Any], notes: list[str]) -> Sheet:
         raise
     except Exception as error:  # a damaged archive or workbook can raise nearly anything
         raise UserError(f"Cannot read {path}: {error}") from error
-    if not len(sheet.rows) or len(sheet.columns) < 2:
+    if not (len(sheet.rows) or may_be_empty) or len(sheet.columns) < 2:
         raise UserError(
             f"{path} needs rows of at least two columns, separated by commas, semicolons, tabs, "
             "bars or spaces."
         )
-    names = collections.Counter(plain(column.name) for column in sheet.columns)
+    names = collections.Counter(column.name for column in sheet.columns)
     if repeated := [name for name, count in names.items() if count > 1]:
         raise UserError(
             f"{path} has several columns named {', '.join(repeated[:10])}. Name each column once."

@@ -51,6 +51,16 @@ def numbers(spellings: list[str], has_decimal_comma: bool) -> np.ndarray:
     )
 
 
+def is_serial_date(cell: str) -> bool:
+    """Whether a spreadsheet could mean a day from 1927 to 2063 by it."""
+    return bool(re.fullmatch(r"[1-5]\d{4}([.,]\d+)?", cell))
+
+
+def serial_dates(spellings: list[str]) -> pd.DatetimeIndex:
+    days = [float(cell.replace(",", ".")) if is_serial_date(cell) else np.nan for cell in spellings]
+    return pd.to_datetime(days, unit="D", origin="1899-12-30").round("s")
+
+
 def dates(spellings: list[str]) -> pd.DatetimeIndex:
     """NaT where a cell is no date."""
     parts = [(int(m[1]), int(m[2]), m[0]) for s in spellings if (m := re.match(_DAY_AND_MONTH, s))]

@@ -61,6 +61,20 @@ function parseCsv(text) {
   return rows.filter((row) => row.some(Boolean));
 }
 
+// Whether a spreadsheet could have made this cell of the text: 7 of 007, or another encoding's é.
+function couldBe(cell, text) {
+  const plain = (value) => value.replace(/[^\x20-\x3e\x40-\x7e]+/g, "?");
+  const isNumber = cell.trim() !== "" && Number(cell) === Number(text);
+  const isSwitch = /^(true|false)$/i.test(text) && cell.toLowerCase() === text.toLowerCase();
+  return fromCell(cell) === text || isNumber || isSwitch || (/[\ufffd?]/.test(cell) && plain(fromCell(cell)) === plain(text));
+}
+
+// The class that a cell names, as an export spells it. A cell that fits none or several stays.
+function respelled(cell) {
+  const fitting = cellOf.has(fromCell(cell)) ? [] : labels.filter(([label]) => couldBe(cell, label));
+  return fitting.length === 1 ? fitting[0][1] : cell;
+}
+
 // Returns what to tell the reviewer. A file that does not fit changes nothing.
 function importCsv(text) {
   const [header = [], ...lines] = parseCsv(text);
@@ -74,6 +88,8 @@ function importCsv(text) {
     row.split ||= "train";
     row.decision ||= "relabel";
     const card = cards[keyOf(row)];
+    [row.label, row.corrected_label] = [row.label, row.corrected_label].map(respelled);
+    if (card && couldBe(row.name, card.name)) row.name = card.name_cell;
     const isOurs = card
       ? fromCell(row.name) === card.name && fromCell(row.label) === card.label
       : cellOf.has(fromCell(row.label));
