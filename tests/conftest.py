@@ -56,7 +56,7 @@ def in_empty_folder(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def in_float32(monkeypatch):
     """So that tolerances hold on every CPU. Tests of bfloat16 turn it on."""
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    monkeypatch.setattr("forgetting.training.devices.cpu_has_bfloat16", lambda: False)
 
 
 @pytest.fixture(scope="session")

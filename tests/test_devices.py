@@ -9,7 +9,7 @@ import torch
 from forgetting.config.specs import Machine
 from forgetting.core.errors import UserError
 from forgetting.training import cards
-from forgetting.training.devices import claim, gpu_slot, suitable_jobs_per_gpu
+from forgetting.training.devices import claim, cpu_has_bfloat16, gpu_slot, suitable_jobs_per_gpu
 
 HOLDER = """
 import pathlib, sys, time
@@ -126,3 +126,20 @@ def test_nothing_is_said_of_a_card_that_is_absent_or_unwanted(workstation, caplo
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     with claim(Machine()):
         assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("api", "has_it"),
+    [
+        ({"get_capabilities": lambda: {"avx512_bf16": True}}, True),
+        ({"get_capabilities": lambda: {"bf16": True}}, False),  # ARM's, which is unmeasured
+        ({"_is_avx512_bf16_supported": lambda: True}, True),
+        ({}, False),
+    ],
+)
+def test_bfloat16_is_looked_for_with_whatever_torch_offers(monkeypatch, api, has_it):
+    for name in ("get_capabilities", "_is_avx512_bf16_supported"):
+        monkeypatch.delattr(torch.cpu, name, raising=False)
+    for name, answer in api.items():
+        monkeypatch.setattr(torch.cpu, name, answer, raising=False)
+    assert cpu_has_bfloat16() is has_it

@@ -398,7 +398,7 @@ def test_bfloat16_is_used_where_it_only_rounds(texts, monkeypatch, bearable):
 
     pd.read_csv("t.csv")[:80:8].to_csv("t.csv", index=False)
     exact = vectors()
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    monkeypatch.setattr("forgetting.training.devices.cpu_has_bfloat16", lambda: True)
     monkeypatch.setattr(pretrained, "MAX_ROUNDING", bearable)
     error = np.linalg.norm(vectors() - exact, axis=1) / np.linalg.norm(exact, axis=1)
     assert error.max() < 0.03 and error.any() == (bearable == 0.1)
@@ -406,5 +406,5 @@ def test_bfloat16_is_used_where_it_only_rounds(texts, monkeypatch, bearable):
 
 def test_photos_in_bfloat16(photos, monkeypatch):
     exact, _ = vectors_of("d")
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    monkeypatch.setattr("forgetting.training.devices.cpu_has_bfloat16", lambda: True)
     assert 0 < np.abs(from_nothing("d")[0] - exact).max() < 0.05

@@ -31,11 +31,18 @@ class Hardware:
     free_bytes: int = 0  # of a GPU
 
 
+def cpu_has_bfloat16() -> bool:
+    if hasattr(torch.cpu, "get_capabilities"):
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    # Older versions of torch have only a private way to ask.
+    return getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
+
+
 def hardware(device: torch.device) -> Hardware:
     if device.type == "cuda":
         bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
         return Hardware("cuda", bfloat16, torch.cuda.mem_get_info(device)[0])
-    return Hardware(device.type, device.type == "cpu" and torch.cpu._is_avx512_bf16_supported())
+    return Hardware(device.type, device.type == "cpu" and cpu_has_bfloat16())
 
 
 def memory_format(device: torch.device) -> torch.memory_format:
