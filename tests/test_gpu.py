@@ -30,8 +30,9 @@ def repeatable_and_apart(monkeypatch, tmp_path):
     monkeypatch.setattr(torch.backends.cudnn, "deterministic", True)
 
 
-def trainer_for(pace, **training):
-    study = study_of(**merge(TINY, {"training": {"model": "convnet", "cutout": 6, **training}}))
+def trainer_for(pace, examples=300, **training):
+    training = {"model": "convnet", "cutout": 6, **training}
+    study = study_of(**merge(TINY, {"max_train": examples, "training": training}))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(setup, "choose_pace", lambda *given: replace(choose_pace(*given), **pace))
         return set_up(study, study.plan.scoring[0], "cuda:0")
@@ -51,20 +52,48 @@ def test_eager_and_graph_agree(pace, training):
     eager = finish(trainer_for(EAGER, **training))
     graph = finish(trainer := trainer_for(pace, **training))
     assert isinstance(trainer, GraphTrainer) and trainer.pace.compiles == (pace is COMPILED)
+    assert trainer.graph is not None
     assert graph["loss"].dtype == np.float32 and (graph["presentations"] == 3).all()
     assert np.abs(graph["loss"] - eager["loss"]).mean() < 0.02
 
 
-@pytest.mark.parametrize("pace", [EAGER, GRAPH])
-def test_resume(pace):
+@pytest.mark.parametrize(("examples", "batch_size"), [(50, 32), (110, 32), (200, 64), (200, 128)])
+def test_a_capture_may_follow_an_odd_last_batch(examples, batch_size):
+    """As it does with one or three full batches an epoch."""
+    training = {"batch_size": batch_size, "epochs": 5, "model": "mlp"}
+    eager = finish(trainer_for(EAGER, examples, **training))
+    graph = finish(trainer := trainer_for(GRAPH, examples, **training))
+    assert trainer.graph is not None
+    assert np.abs(graph["loss"] - eager["loss"]).mean() < 0.02
+
+
+@pytest.mark.parametrize("fault", [lambda: torch.ones((), device="cuda").item(), lambda: 1 / 0])
+def test_a_failed_capture_ends_in_an_eager_run(monkeypatch, caplog, fault):
+    """Reading a value invalidates the capture. An error in Python leaves it valid."""
+    eager, trainer = finish(trainer_for(EAGER, dropout=0.2)), trainer_for(GRAPH, dropout=0.2)
+    step = trainer.optimizer.step
+    monkeypatch.setattr(
+        trainer.optimizer,
+        "step",
+        lambda lr: fault() if torch.cuda.is_current_stream_capturing() else step(lr),
+    )
+    assert np.abs(finish(trainer)["loss"] - eager["loss"]).mean() < 0.02
+    assert not trainer.pace.graph and "without a CUDA graph" in caplog.text
+    assert torch.cuda.current_stream() == torch.cuda.default_stream()
+
+
+# From step 6, the three steps of warming up are followed by the odd batch, and then the capture.
+@pytest.mark.parametrize(("pace", "step"), [(EAGER, 14), (GRAPH, 14), (GRAPH, 6)])
+def test_resume(pace, step):
     expected, stopped = finish(trainer_for(pace, dropout=0.2)), trainer_for(pace, dropout=0.2)
-    for _ in zip(range(14), stopped.steps(), strict=False):
+    for _ in zip(range(step), stopped.steps(), strict=False):
         pass
     checkpoint.save(Path("checkpoint.pt"), "run", stopped)
     resumed = trainer_for(pace, dropout=0.2)
     checkpoint.restore(Path("checkpoint.pt"), "run", resumed)
-    assert resumed.position.step == 14
+    assert resumed.position.step == step
     assert np.abs(finish(resumed)["loss"] - expected["loss"]).mean() < 0.02
+    assert resumed.pace.graph == (pace is GRAPH)
 
 
 @pytest.mark.parametrize("ids_device", ["cpu", "cuda"])

@@ -1,6 +1,8 @@
 """The whole step, from gathering a batch to the update, replayed as a CUDA graph."""
 
+import contextlib
 import logging
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -46,6 +48,19 @@ class CompilingTrainer(Trainer):
         return super().update(draw, lr)
 
 
+@contextlib.contextmanager
+def _capturing(stream: torch.cuda.Stream) -> Iterator[torch.cuda.CUDAGraph]:
+    """After an error, torch.cuda.graph alone may leave its stream current, or still capturing."""
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.stream(stream):
+        try:
+            with torch.cuda.graph(graph, stream=stream):
+                yield graph
+        finally:
+            if torch.cuda.is_current_stream_capturing():
+                graph.capture_end()
+
+
 class GraphTrainer(CompilingTrainer):
     """For data that is resident on the GPU. A last batch of another size takes the eager path."""
 
@@ -56,22 +71,37 @@ class GraphTrainer(CompilingTrainer):
         self.side_stream = torch.cuda.Stream()
         self.lr = torch.zeros((), device=self.source.device)
 
+    def capture(self, draw: Tensor) -> None:
+        """A capture computes nothing. So if it fails, the weights are as they were before."""
+        generator = torch.cuda.default_generators[torch.cuda.current_device()]
+        before, self.draw = generator.clone_state(), draw.clone()
+        try:
+            with _capturing(self.side_stream) as graph:
+                self.outputs = super().update(self.draw, self.lr)
+            self.graph = graph
+        except Exception as error:
+            first = error.__context__ or error  # ending a broken capture raises a second error
+            log.warning("Going on without a CUDA graph: %s", str(first).split("\n")[0])
+            self.pace = replace(self.pace, graph=False)
+            self.model.zero_grad()  # these gradients were allocated, but never computed
+            # Older versions of torch leave its state in capture mode, where dropout fails.
+            generator.graphsafe_set_state(before)
+
     def update(self, draw: Tensor, lr: float | Tensor) -> tuple[Batch, Tensor]:
-        if draw.shape[1] != self.recipe.batch_size:
+        if not self.pace.graph or draw.shape[1] != self.recipe.batch_size:
             return super().update(draw, lr)
         self.lr.fill_(lr)
         if self.warm_ups < WARM_UP_STEPS:
             self.warm_ups += 1
             self.side_stream.wait_stream(torch.cuda.current_stream())
             with torch.cuda.stream(self.side_stream):
-                batch, logits = super().update(draw, self.lr)
+                outputs = super().update(draw, self.lr)
             torch.cuda.synchronize()
-            return batch, logits.detach()
+            return outputs
         if self.graph is None:
-            self.graph, self.draw = torch.cuda.CUDAGraph(), draw.clone()
-            with torch.cuda.graph(self.graph, stream=self.side_stream):
-                batch, logits = super().update(self.draw, self.lr)
-            self.outputs = batch, logits.detach()
+            self.capture(draw)
+        if self.graph is None:  # the capture failed
+            return super().update(draw, lr)
         self.draw.copy_(draw)
         self.graph.replay()
         return self.outputs

@@ -77,12 +77,16 @@ class Trainer:
         return self.train_ids
 
     def update(self, draw: Tensor, lr: float | Tensor) -> tuple[Batch, Tensor]:
-        """One step. Returns its batch, and the logits from before the update."""
+        """One step. Returns its batch, and the logits from before the update.
+
+        They are detached, as a CUDA graph cannot be captured while an earlier step's autograd
+        nodes are alive (pytorch PR 180090).
+        """
         batch = self.source.batch(draw, self.recipe)
         logits = self.forward(self.model, batch.inputs)
         F.cross_entropy(logits, batch.labels).backward()
         self.optimizer.step(lr)
-        return batch, logits
+        return batch, logits.detach()
 
     def forward(self, model: nn.Module, inputs: Tensor) -> Tensor:
         mixed = self.pace.precision == "bfloat16"
