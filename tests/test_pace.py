@@ -13,6 +13,7 @@ from forgetting.config.specs import Run
 from forgetting.core.errors import UserError
 from forgetting.training import batches, setup
 from forgetting.training.devices import Hardware, memory_format
+from forgetting.training.drivers import ChanceTrainer
 from forgetting.training.graphs import CompilingTrainer
 from forgetting.training.pace import Pace, choose_pace
 from forgetting.workflow import resources
@@ -99,6 +100,26 @@ def test_apple_gpus_get_contiguous_inputs_and_weights(monkeypatch):
         layer.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0].is_contiguous()))
     finish(trainer)
     assert seen and all(seen)
+
+
+@pytest.mark.parametrize(("allocated", "stays"), [(0, False), (2000, True)])
+def test_data_that_would_crowd_an_apple_gpu_is_streamed(monkeypatch, allocated, stays):
+    to = torch.Tensor.to
+    monkeypatch.setattr(torch.Tensor, "to", lambda tensor, device: to(tensor, "meta"))
+    monkeypatch.setattr(torch.mps, "recommended_max_memory", lambda: 5000)
+    monkeypatch.setattr(torch.mps, "driver_allocated_memory", lambda: allocated)
+    inputs = np.ones((50, 5), np.float32)  # 1,000 bytes
+    source = batches.Source(inputs, np.zeros(50, int), inputs[0], inputs[0], torch.device("mps"))
+    assert source.inputs.is_cpu == stays and source.labels.is_meta
+
+
+def test_gradients_are_shuffled_without_an_operator_that_apple_gpus_lack():
+    study = tiny(epochs=1)
+    trainer = trainer_for(study, study.plan.scoring[0], driver=ChanceTrainer)
+    with torch.autograd.profiler.profile() as profile:
+        next(trainer.steps())
+    operators = {event.name for event in profile.function_events}
+    assert "aten::randperm" in operators and "aten::take" not in operators
 
 
 @pytest.mark.parametrize("has_compiler", [True, False])

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from forgetting.config.recipes import Recipe, least
 from forgetting.data.dataset import chunks
-from forgetting.training.devices import memory_format
+from forgetting.training.devices import hardware, memory_format
 
 
 class Batch(NamedTuple):
@@ -80,7 +80,7 @@ class Source:
     ) -> None:
         with warnings.catch_warnings(action="ignore"):  # torch warns of a read-only map
             self.inputs = torch.from_numpy(inputs)
-        if device.type != "cuda" or inputs.nbytes < torch.cuda.mem_get_info(device)[0] // 4:
+        if device.type != "cpu" and inputs.nbytes < hardware(device).free_bytes // 4:
             self.inputs = self.inputs.to(device)
         self.labels = torch.from_numpy(labels).to(device)
         self.device = device

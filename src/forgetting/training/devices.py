@@ -42,7 +42,10 @@ def hardware(device: torch.device) -> Hardware:
     if device.type == "cuda":
         bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
         return Hardware("cuda", bfloat16, torch.cuda.mem_get_info(device)[0])
-    return Hardware(device.type, device.type == "cpu" and cpu_has_bfloat16())
+    if device.type == "mps":
+        free = torch.mps.recommended_max_memory() - torch.mps.driver_allocated_memory()
+        return Hardware("mps", False, free)
+    return Hardware("cpu", cpu_has_bfloat16())
 
 
 def memory_format(device: torch.device) -> torch.memory_format:

@@ -32,7 +32,8 @@ class ChanceTrainer(Trainer):
         for real, clone in zip(self.model.parameters(), self.clone.parameters(), strict=True):
             if real.grad is not None:
                 order = torch.randperm(real.numel(), device=real.device)
-                clone.grad = torch.empty_like(clone).copy_(real.grad.take(order).view(real.shape))
+                shuffled = real.grad.flatten().index_select(0, order)  # MPS has no `take`
+                clone.grad = torch.empty_like(clone).copy_(shuffled.view(real.shape))
         self.optimizer.step(lr)
         self.clone_optimizer.step(lr)
         return batch, logits
