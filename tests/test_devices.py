@@ -101,9 +101,10 @@ def test_only_cards_that_the_build_has_code_for_are_used(workstation):
 @pytest.mark.parametrize(
     ("card", "options", "advice"),
     [
-        ((6, 1), {}, "GeForce (sm_61). Install torch's build for CUDA 12.6"),
+        ((6, 1), {}, "GeForce (sm_61). Install the CUDA 12.6 build of torch 2.14"),
         ((11, 0), {}, "Install torch's build for the newest CUDA"),
         ((8, 6), {"driver_starts": False}, "GeForce, with driver 535.1. Update the driver"),
+        ((8, 6), {"driver_starts": False}, "or install the CUDA 12.6 build of torch 2.14"),
         ((8, 6), {"cuda": None}, "Install a CUDA build"),
     ],
 )

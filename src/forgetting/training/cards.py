@@ -9,6 +9,7 @@ import warnings
 import torch
 
 WHERE = "(see pytorch.org/get-started)"
+FOR_OLD_CARDS = "the CUDA 12.6 build of torch 2.14, the last version that has one"
 
 
 def _has_kernels(capability: tuple[int, int], built_for: list[str]) -> bool:
@@ -44,10 +45,10 @@ def why_unusable() -> str:
     build = f"torch {torch.__version__}"
     if torch.cuda.is_available():
         major, minor = torch.cuda.get_device_capability(0)
-        wanted = "CUDA 12.6" if (major, minor) < (7, 5) else "the newest CUDA"
+        wanted = FOR_OLD_CARDS if (major, minor) < (7, 5) else "torch's build for the newest CUDA"
         return (
             f"{build} has no code for the {torch.cuda.get_device_name(0)} (sm_{major}{minor}). "
-            f"Install torch's build for {wanted} {WHERE}."
+            f"Install {wanted} {WHERE}."
         )
     if not (card := _seen_by_the_driver()):
         return ""
@@ -55,5 +56,5 @@ def why_unusable() -> str:
         return f"{build} has no CUDA, so it cannot use the {card}. Install a CUDA build {WHERE}."
     return (
         f"{build} needs a driver for CUDA {torch.version.cuda}, and cannot start the {card}. "
-        f"Update the driver (CUDA 13 needs 580), or install torch's build for CUDA 12.6 {WHERE}."
+        f"Update the driver (CUDA 13 needs 580), or install {FOR_OLD_CARDS} {WHERE}."
     )
