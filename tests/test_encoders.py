@@ -258,6 +258,20 @@ def test_two_texts_and_a_number_all_reach_the_network(bert):
     np.testing.assert_allclose(vectors_of("t.csv")[0][1], expected, atol=1e-5)
 
 
+def test_cudnn_tunes_its_kernels_only_for_training(bert, monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "benchmark", True)  # as an earlier run leaves it
+    texts = [f"{first} {second}" for first in SENTENCES for second in SENTENCES]
+    pd.DataFrame({"text": texts, "label": [0, 1] * 8}).to_csv("t.csv", index=False)
+    study = study_of(dataset="t.csv", encoder="model", training={"epochs": 1})
+    for job, tunes in [(study.plan.vectors, False), (study.plan.scoring[0], True)]:
+        seen = set()
+        with torch.nn.modules.module.register_module_forward_hook(
+            lambda *_, seen=seen: seen.add(torch.backends.cudnn.benchmark)
+        ):
+            make_here(study, [job])
+        assert seen == {tunes}
+
+
 def test_a_missing_tokenizer_is_refused(bert):
     for path in Path("model").glob("[tv]*"):
         path.unlink()

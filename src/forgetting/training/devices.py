@@ -136,7 +136,6 @@ def claim(machine: Machine, small_bytes: int | None = None) -> Iterator[torch.de
     gpus = [str(card.uuid) for card in properties]
     with gpu_slot(gpus, jobs, Path(tempfile.gettempdir())) as index:
         torch.cuda.set_device(usable[index])
-        torch.backends.cudnn.benchmark = True
         yield torch.device("cuda", usable[index])
 
 

@@ -108,6 +108,7 @@ def set_up(
     )
     total_steps = recipe.epochs * (full_batches if run.full_steps else batches)
 
+    torch.backends.cudnn.benchmark = True  # batches have few shapes, so tuning for each pays
     torch.manual_seed(run.seed)
     sample = next(source.in_order(ids[:2], 2)).inputs
     network = build_model(model.builder, sample, len(examples.classes), recipe.dropout)

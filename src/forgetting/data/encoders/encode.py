@@ -74,6 +74,7 @@ def encode_examples(
     """For each id in `examples`: its vector, and how many of its inputs were cut short."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    torch.backends.cudnn.benchmark = False  # it would tune again for each length of clip
     encoder = ENCODERS[spec.data.survey.kind](spec, data, examples, device)
     encoder.require_repeatable()
     if bfloat16 and encoder.gains_from_bfloat16:
