@@ -110,6 +110,13 @@ def test_the_recorder_forces_no_sync(ids_device):
     assert recorder.history()["correct"].sum() == 5 * 128
 
 
+def test_the_recorder_refuses_probabilities():
+    recorder = Recorder(2)
+    recorder.record([0, 1], torch.randn(2, 3, device="cuda").softmax(1), [0, 1])
+    with pytest.raises(ValueError, match="before the softmax"):
+        recorder.save("run.pkl")
+
+
 def test_two_jobs_share_a_card():
     study = study_of(**TINY | {"device": "cuda", "seeds": [1, 2]})
     commands.make_here(study, [study.plan.data])

@@ -192,6 +192,27 @@ def test_probabilities_are_refused():
         Recorder(2).record([0, 1], torch.randn(2, 3).softmax(1), [0, 1])
 
 
+@pytest.mark.parametrize("reader", ["history", "state_dict", "save"])
+@pytest.mark.parametrize("start", ["fresh", "resumed", "one row"])
+def test_probabilities_from_a_gpu_are_refused_when_they_are_read(monkeypatch, reader, start):
+    monkeypatch.setattr(torch.Tensor, "is_cpu", False)
+    recorder = Recorder(12)
+    if start == "resumed":
+        recorder.load_state_dict(recorded(random_batches(2), recorder).state_dict())
+    if start == "one row":
+        recorder.record([0], torch.randn(1, 3).softmax(1), [0])
+    recorder.record([0, 1], torch.randn(2, 3).softmax(1), [0, 1])
+    with pytest.raises(ValueError, match="before the softmax"):
+        getattr(recorder, reader)(*["run.pkl"] * (reader == "save"))
+    assert not Path("run.pkl").exists()
+
+
+def test_recording_reads_no_value_from_a_device():
+    recorder, ids = Recorder(2), torch.arange(2, device="meta")  # where reading one is an error
+    for _ in range(3):
+        recorder.record(ids, torch.empty(2, recorder_module.WAITING_LOGITS, device="meta"), ids)
+
+
 def record(path, seed, shift=0, **options):
     torch.manual_seed(seed)
     recorder = Recorder(41, **options)

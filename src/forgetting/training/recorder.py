@@ -20,11 +20,15 @@ WAITING_LOGITS = 1 << 17  # reducing many small batches at once makes recording 
 LOG_BLOCK = 1 << 20  # presentations
 
 
-def are_probabilities(outputs: Tensor) -> bool:
-    """Margins of probabilities say little, and their loss is wrong."""
-    return len(outputs) > 1 and bool(
-        (outputs >= 0).all() & ((outputs.sum(1) - 1).abs() < 0.01).all()
-    )
+def are_probabilities(outputs: Tensor) -> Tensor:
+    """Margins of probabilities say little, and their loss is wrong. One row is no evidence."""
+    return (outputs >= 0).all() & ((outputs.sum(1) - 1).abs() < 0.01).all() & (len(outputs) > 1)
+
+
+def _refuse(got_probabilities: Tensor | None) -> None:
+    """Reading the answer waits for its device."""
+    if got_probabilities:
+        raise ValueError("record needs logits, from before the softmax, not probabilities")
 
 
 class Recorder:
@@ -45,6 +49,7 @@ class Recorder:
         self._waiting, self._waiting_logits = Ledger(WAITING_LOGITS), 0
         self._log = Ledger(LOG_BLOCK)
         self._batch_sizes: list[int] = []
+        self._got_probabilities: Tensor | None = None  # of the first logits, on their device
 
     def record(self, ids: Any, logits: Tensor, labels: Any) -> None:
         """`ids` index the dataset, `logits` are (batch, classes), `labels` are class indices.
@@ -92,8 +97,11 @@ class Recorder:
             self._check(ids.numpy(), "id", self.num_examples)
         if labels.is_cpu:
             self._check(labels.numpy(), "label", logits.shape[1])
-        if logits.is_cpu and not self._log and are_probabilities(logits):
-            raise ValueError("record needs logits, from before the softmax, not probabilities")
+        if self._got_probabilities is None and len(logits) > 1:
+            answer = are_probabilities(logits)
+            if logits.is_cpu:
+                _refuse(answer)
+            self._got_probabilities = answer
         labels = labels.to(logits.device, torch.int64, non_blocking=logits.is_cuda).view(-1, 1)
         log_p = logits.log_softmax(1)
         loss = -log_p.gather(1, labels)
@@ -122,6 +130,7 @@ class Recorder:
     def history(self, ids: np.ndarray | None = None, with_steps: bool = False) -> dict[str, Any]:
         """The arrays of a run file, for ascending `ids` that cover all recorded (default: all)."""
         self._reduce()
+        _refuse(self._got_probabilities)
         if not (parts := self._log.parts()):
             raise ValueError("nothing has been recorded")
         log = {name: torch.cat([part[name].cpu() for part in parts]).numpy() for name in parts[0]}
@@ -160,6 +169,7 @@ class Recorder:
         With `all_ranks` it holds every rank's history, and every rank must call it.
         """
         self._reduce()
+        _refuse(self._got_probabilities)  # so no state holds any
         own: dict[str, Any] = {
             "format": STATE_FORMAT,
             "_log": self._log.parts(),
@@ -190,7 +200,7 @@ class Recorder:
             )
             # As many batches, to stay in step with the others.
             own = {"_log": [], "_batch_sizes": [0] * len(states[0]["_batch_sizes"])}
-        self._log = Ledger(LOG_BLOCK, own["_log"])
+        self._log, self._got_probabilities = Ledger(LOG_BLOCK, own["_log"]), None
         self._batch_sizes = list(own["_batch_sizes"])
         waiting = (dict(zip(_BATCH, batch, strict=True)) for batch in own.get("_waiting", ()))
         self._waiting, self._waiting_logits = Ledger(WAITING_LOGITS, waiting), 0
