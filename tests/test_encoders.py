@@ -5,9 +5,11 @@ import json
 import os
 import shutil
 import signal
+import sys
 import threading
 from pathlib import Path
 
+import huggingface_hub
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,10 +17,11 @@ import safetensors.torch
 import soundfile
 import torch
 import transformers
-from conftest import build, files, prepared, read, require, study_of
+from conftest import build, files, prepared, read, require, run, study_of
 from PIL import Image
 
 from forgetting.config import paths
+from forgetting.config.specs import Weights
 from forgetting.core import store
 from forgetting.core.errors import UserError
 from forgetting.data.dataset import load_inputs
@@ -248,6 +251,93 @@ def test_a_models_own_pooling_length_and_prefix(bert, pooling, pool):
     expected = [pool(bert(f"query {line}", truncation=True, max_length=8)) for line in SENTENCES]
     np.testing.assert_allclose(vectors, expected, atol=1e-5)
     assert about["too_long"] == 1
+
+
+def save_modules(*kinds):
+    """Each Dense is given as its config. Returns their weights; the last is in torch's format."""
+    modules, weights = [{"path": "1_Pooling", "type": "sentence_transformers.models.Pooling"}], []
+    for number, kind in enumerate(kinds, 2):
+        name = kind if isinstance(kind, str) else "Dense"
+        folder = Path("model", f"{number}_{name}")
+        modules.append({"path": folder.name, "type": f"sentence_transformers.models.{name}"})
+        if name == "Dense":
+            store.write_text(folder / "config.json", json.dumps(kind))
+            layer = torch.nn.Linear(kind["in_features"], kind["out_features"], kind["bias"])
+            state = {f"linear.{key}": value for key, value in layer.state_dict().items()}
+            if weights:
+                torch.save(state, folder / "pytorch_model.bin")
+            else:
+                safetensors.torch.save_file(state, folder / "model.safetensors")
+            weights.append([value.numpy() for value in state.values()])
+    Path("model/modules.json").write_text(json.dumps(modules))
+    return weights
+
+
+NARROWING = {"in_features": 16, "out_features": 6, "bias": True}
+RESIDUAL = {"in_features": 6, "out_features": 6, "bias": False, "use_residual": True} | {
+    "activation_function": "torch.nn.modules.linear.Identity"
+}
+
+
+def test_dense_and_normalize_modules_are_applied_in_their_order(bert):
+    (first, bias), (second,) = save_modules(NARROWING, "Normalize", RESIDUAL)
+    hidden = np.tanh(np.array([bert(line).mean(0) for line in SENTENCES]) @ first.T + bias)
+    hidden /= np.linalg.norm(hidden, axis=1, keepdims=True)
+    np.testing.assert_allclose(vectors_of("t.csv")[0], hidden + hidden @ second.T, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("kinds", "why"),
+    [
+        ([NARROWING | {"activation_function": "custom.Tanh"}], "not one of torch's"),
+        ([NARROWING | {"module_input_name": "token_embeddings"}], "the pooled vector"),
+        ([NARROWING, "LayerNorm"], "LayerNorm is not supported"),
+    ],
+)
+def test_a_module_that_cannot_be_applied_is_refused(bert, kinds, why):
+    save_modules(*kinds)
+    with pytest.raises(UserError, match=why):
+        vectors_of("t.csv")
+
+
+@pytest.mark.parametrize("kinds", [None, ["Normalize"], [NARROWING]])
+def test_only_a_dense_module_renames_files_and_a_cached_model_plans_offline(bert, kinds):
+    if kinds:
+        save_modules(*kinds)
+    shutil.copytree("model", f"cache/models--our--model/snapshots/{'a' * 40}")
+    store.write_text(Path("cache/models--our--model/refs/main"), "a" * 40)
+    script = """
+import sys
+from forgetting.workflow.study import Study
+vectors = Study({"dataset": "t.csv", "encoder": "our/model"}).plan.vectors
+assert "torch" not in sys.modules
+print(*("encode.dense 2" in job.changed_methods for job in (vectors, *vectors.inputs["weights"])))
+"""
+    offline = os.environ | {"HF_HUB_CACHE": "cache", "HF_HUB_OFFLINE": "1"}
+    renamed = run([sys.executable, "-c", script], env=offline).split()[-2:]
+    assert renamed == [str(kinds == [NARROWING])] * 2
+
+
+def test_the_weights_of_dense_modules_are_downloaded(bert, monkeypatch):
+    save_modules(NARROWING, RESIDUAL)
+    for unwanted in ("2_Dense/pytorch_model.bin", "onnx/config.json"):
+        store.write_text(Path("model", unwanted), "")
+
+    def snapshot(name, revision, **patterns):
+        offered = [str(path.relative_to("model")) for path in Path("model").rglob("*.*")]
+        for file in huggingface_hub.utils.filter_repo_objects(offered, **patterns):
+            store.write_text(Path("fetched", file), "")
+        return "fetched"
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", snapshot)
+    monkeypatch.setattr(hub, "_modules_file", lambda spec: Path("model/modules.json"))
+    hub.download(Weights("our/model", "a" * 40), Path("weights.pkl"))
+    assert sorted(str(path.relative_to("fetched")) for path in Path("fetched").glob("*/*")) == [
+        "2_Dense/config.json",
+        "2_Dense/model.safetensors",
+        "3_Dense/config.json",
+        "3_Dense/pytorch_model.bin",
+    ]
 
 
 def test_two_texts_and_a_number_all_reach_the_network(bert):

@@ -77,12 +77,14 @@ def encoded(settings: Settings, data: Job) -> Job | None:
         return None
     if settings.dataset == "permuted_mnist":
         raise UserError("Bad config: permuted_mnist cannot go through an encoder.")
+    dense = ["encode.dense"] if survey.kind == "text" and hub.head_modules(weights) else []
     download = Job(
         step="download",
         spec=weights,
         place=RESULTS / "encoders" / "weights",
         files=("weights.pkl",),
         content=weights.revision,
+        methods=digests(*dense),  # an earlier download lacks those weights
     )
     return Job(
         step="encode",
@@ -90,7 +92,7 @@ def encoded(settings: Settings, data: Job) -> Job | None:
         place=RESULTS / "vectors" / folder_name(settings),
         files=("encoding.pkl", "inputs.npy"),
         inputs={"data": (data,), "weights": (download,)},
-        methods=digests("encode"),
+        methods=digests("encode", *dense),
     )
 
 

@@ -21,6 +21,7 @@ CODE = {
     "read.embedding": "forgetting.data.sources.table.features:is_embedding",
     "read.serial_dates": "forgetting.data.sources.table.values:serial_dates",
     "encode": "forgetting.steps.encode:encode",
+    "encode.dense": "forgetting.data.encoders.head:load_head",  # only some text models need it
     "train": "forgetting.training.setup:set_up",
     "driver.plain": "forgetting.training.loop:Trainer",
     "driver.chance": "forgetting.training.drivers:ChanceTrainer",

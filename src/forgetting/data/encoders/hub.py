@@ -1,6 +1,8 @@
 """Which pretrained encoder a config uses, and which revision of it."""
 
+import contextlib
 import importlib.util
+import json
 import sys
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,7 @@ DEFAULTS = {
     "image": "facebook/dinov2-small",
 }
 INSTALL = "pip install 'forgetting[encoders]' (in a checkout: pip install '.[encoders]')"
+MODULES = "modules.json"
 _FOR_PIXELS = ("augment", "crop", "flip", "cutout")
 
 
@@ -42,14 +45,44 @@ def _revision(encoder: str) -> str:
     return Path(config).parent.name
 
 
+def _modules_file(spec: Weights) -> Path | None:
+    """The cache also remembers that a model has no such file, so the hub is asked only once."""
+    if Path(spec.encoder).is_dir():
+        return path if (path := Path(spec.encoder, MODULES)).exists() else None
+    import huggingface_hub
+
+    found = huggingface_hub.try_to_load_from_cache(spec.encoder, MODULES, revision=spec.revision)
+    if found is None:
+        # Without a network, the cached files are all that there is. `file_exists` then fails at
+        # once, where a download would keep trying.
+        with contextlib.suppress(Exception):
+            huggingface_hub.file_exists(spec.encoder, MODULES, revision=spec.revision)
+            found = huggingface_hub.hf_hub_download(spec.encoder, MODULES, revision=spec.revision)
+    return Path(found) if isinstance(found, str) else None
+
+
+def head_modules(spec: Weights) -> list[tuple[str, str]]:
+    """The kind and folder of each sentence-transformers module that follows the pooling.
+
+    There are none unless one is Dense, as Normalize alone changes only a vector's length.
+    """
+    path = _modules_file(spec)
+    try:
+        modules = json.loads(path.read_bytes()) if path else []
+        found = [(module["type"].rpartition(".")[2], module["path"]) for module in modules]
+    except (ValueError, KeyError, TypeError) as error:
+        raise UserError(f"The {MODULES} of {spec.encoder} is damaged: {error!r}") from error
+    head = [pair for pair in found if pair[0] not in ("Transformer", "CLIPModel", "Pooling")]
+    return head if any(kind == "Dense" for kind, _ in head) else []
+
+
 def download(spec: Weights, output: Path) -> None:
     """Fetch what loading the model will ask for, here where there is a network."""
     if not Path(spec.encoder).is_dir():
         import huggingface_hub
 
-        def fetch(*patterns: str) -> Path:
-            # Other folders below hold exports for other libraries.
-            options: dict = {"revision": spec.revision, "ignore_patterns": "[!0-9]*/*"}
+        def fetch(*patterns: str, ignore: str | None = None) -> Path:
+            options: dict = {"revision": spec.revision, "ignore_patterns": ignore}
             return Path(
                 huggingface_hub.snapshot_download(
                     spec.encoder, allow_patterns=list(patterns), **options
@@ -57,9 +90,14 @@ def download(spec: Weights, output: Path) -> None:
             )
 
         try:
-            folder = fetch("*.json", "*.txt", "*.model", "model*.safetensors")
+            exports = "[!0-9]*/*"  # such folders are for other libraries
+            folder = fetch("*.json", "*.txt", "*.model", "model*.safetensors", ignore=exports)
             if not any(folder.glob("*.safetensors")):
-                fetch("pytorch_model*.bin")
+                fetch("pytorch_model*.bin", ignore=exports)
+            for dense in (path for kind, path in head_modules(spec) if kind == "Dense"):
+                fetch(f"{dense}/config.json", f"{dense}/model.safetensors")
+                if not (folder / dense / "model.safetensors").exists():
+                    fetch(f"{dense}/pytorch_model.bin")
         except Exception as error:  # the network and the disk each fail in their own way
             raise UserError(f"Cannot download the encoder {spec.encoder}: {error}") from error
     store.save(output, {"encoder": spec.encoder, "revision": spec.revision})

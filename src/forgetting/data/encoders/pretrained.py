@@ -78,14 +78,16 @@ class Encoder:
                 "cache, delete results/encoders to fetch them again."
             ) from error
 
-    def settings(self, file: str) -> Any:
-        """One of the model's JSON files; empty if it has no such file."""
+    def own_file(self, file: str) -> Path | None:
         if (folder := Path(self.name)).is_dir():
             path: Any = folder / file
         else:
             path = try_to_load_from_cache(self.name, file, revision=self.spec.weights.revision)
-        is_there = isinstance(path, str | Path) and Path(path).exists()
-        return json.loads(Path(path).read_bytes()) if is_there else {}
+        return Path(path) if isinstance(path, str | Path) and Path(path).exists() else None
+
+    def settings(self, file: str) -> Any:
+        """One of the model's JSON files; empty if it has no such file."""
+        return json.loads(path.read_bytes()) if (path := self.own_file(file)) else {}
 
     def __call__(self, inputs: np.ndarray) -> Tensor:
         raise NotImplementedError

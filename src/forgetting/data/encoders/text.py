@@ -1,4 +1,4 @@
-"""Texts → vectors, with the pooling, length and prefix that the model's own files give."""
+"""Texts → vectors, with the pooling, layers, length and prefix that the model's own files give."""
 
 from collections.abc import Callable
 
@@ -10,6 +10,7 @@ from torch import Tensor
 from forgetting.config.specs import Vectors
 from forgetting.core.errors import UserError
 from forgetting.data.dataset import BETWEEN_TEXTS, Prepared
+from forgetting.data.encoders.head import load_head
 from forgetting.data.encoders.pretrained import Encoder
 
 MAX_TOKENS = 512  # where a model sets no length of its own
@@ -66,7 +67,7 @@ class TextEncoder(Encoder):
         pooling = self.settings(f"{folder}/config.json")
         about = self.settings("config_sentence_transformers.json")
         transformer = self.settings("sentence_bert_config.json")
-        self.modes = _modes(pooling)
+        self.modes, self.head = _modes(pooling), load_head(self)
         config = self.model.config.get_text_config()
         self.limit = transformer.get("max_seq_length") or min(
             self.tokenizer.model_max_length if modules else MAX_TOKENS,
@@ -95,6 +96,9 @@ class TextEncoder(Encoder):
         return [np.array(row, np.int32) for block in found for row in block["input_ids"]]
 
     def __call__(self, inputs: np.ndarray) -> Tensor:
+        return self.head(self._pooled(inputs).float())
+
+    def _pooled(self, inputs: np.ndarray) -> Tensor:
         tokens = [self.tokens[index] for index in inputs]
         # SigLIP reads its last place, so it must be padded as in its training.
         is_fixed = self.model.config.model_type.startswith("siglip")
