@@ -11,6 +11,7 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 from forgetting.core import progress
+from snakemake_logger_plugin_forgetting.estimate import Estimate
 
 # The rules whose files are listed at the end, in that order.
 PUBLISHING = (
@@ -57,7 +58,7 @@ class Bar:
         self.running: dict[int, Running] = {}
         self.made: list[Running] = []
         self.said: set[str] = set()
-        self.started, self.training_since = time.monotonic(), 0.0
+        self.started, self.estimate = time.monotonic(), Estimate(self.trainings)
         self.closed, self.on_terminal = threading.Event(), sys.stderr.isatty()
         self.unit = "training jobs" if self.trainings else "steps"
         self.meter = tqdm(
@@ -73,15 +74,18 @@ class Bar:
 
     def _details(self) -> str:
         details = ""
-        if self.trainings and 0 < self.done < self.trainings:
-            pace = (time.monotonic() - self.training_since) / self.done
-            details += f", {tqdm.format_interval(pace * (self.trainings - self.done))} left"
+        if (left := self.estimate.seconds_left()) is not None:
+            details += f", {tqdm.format_interval(left)} left"
         for job in list(self.running.values())[:1]:
             details += f" · {job.state()}"
         return details
 
+    def _pause(self) -> float:
+        """Drawing reads the log of every running job, and a cluster may run hundreds."""
+        return max(0.5, len(self.running) / 10) if self.on_terminal else SECONDS_BETWEEN_LINES
+
     def _keep_drawing(self) -> None:
-        while not self.closed.wait(0.5 if self.on_terminal else SECONDS_BETWEEN_LINES):
+        while not self.closed.wait(self._pause()):
             if self.on_terminal:
                 self.meter.n = self.done
                 self.meter.set_description_str(self._details())
@@ -97,12 +101,13 @@ class Bar:
 
     def start(self, number: int, rule: str, outputs: list[str], logs: list[str]) -> None:
         if outputs and logs:
-            output = Path(outputs[0].removesuffix(" (update)"))
-            self.running[number] = Running(rule, output, Path(logs[0]), len(outputs))
-        if _trains(rule) and not self.training_since:
-            self.training_since = time.monotonic()
+            files = [Path(output.removesuffix(" (update)")) for output in outputs]
+            job = self.running[number] = Running(rule, files[0], Path(logs[0]), len(files))
+            if _trains(rule):
+                self.estimate.start(number, files, job.lines)
 
     def finish(self, number: int) -> None:
+        self.estimate.finish(number)
         job = self.running.pop(number, None)
         self.done += not self.trainings or bool(job and _trains(job.rule))
         if job:
@@ -112,6 +117,7 @@ class Bar:
                 self.made.append(job)
 
     def fail(self, number: int, why: str | None) -> None:
+        self.estimate.fail(number)
         if job := self.running.pop(number, None):
             self.say(job.notices() or why or "A job was stopped, as by Ctrl-C or a lack of memory.")
             self.say(f"Could not make {progress.title(job.output)}; its log is {job.log}")

@@ -4,12 +4,22 @@ import logging
 import time
 from datetime import timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 PREFIX = "progress: "
 # Set where a progress bar reads the logs, so that jobs leave the terminal to it.
 QUIET = "FORGETTING_QUIET"
 ANSWERS = "FORGETTING_ANSWERS"  # set by a command that prints findings in place of a list of files
 log = logging.getLogger("forgetting.progress")
+
+
+class Work(NamedTuple):
+    seconds: float  # an estimate, of which only the ratios between runs matter
+    networks: int  # trained one after the other
+
+
+# By its file, each run that the workflow has yet to make. The progress bar is in the same process.
+planned: dict[Path, Work] = {}
 
 
 def title(output: Path) -> str:

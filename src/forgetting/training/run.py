@@ -31,7 +31,8 @@ def finish(trainer: Trainer, steps: Iterator[None], epochs: int) -> dict[str, An
         is_due = time.monotonic() - progress.reported >= SECONDS_BETWEEN_LINES
         if is_due or position.epoch != epoch:
             epoch = position.epoch
-            progress.report(f"epoch {epoch + 1}/{epochs}{_measured(trainer)}")
+            share = position.step / trainer.total_steps  # the progress bar reads it
+            progress.report(f"epoch {epoch + 1}/{epochs} ({share:.1%}){_measured(trainer)}")
     progress.report(f"finished{_measured(trainer)}")
     return trainer.results()
 

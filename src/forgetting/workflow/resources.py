@@ -1,11 +1,13 @@
 """What a job takes, and so what it asks of a scheduler."""
 
 import math
+import shutil
 
 from forgetting.analysis.labels.folds import FOLDS
 from forgetting.config import recipes
 from forgetting.config.jobs import Job, in_order
 from forgetting.config.specs import Survey
+from forgetting.core import progress
 
 BYTES_PER_PRESENTATION = 15
 START_UP_SECONDS = 2
@@ -59,6 +61,15 @@ def gpu_seconds(job: Job) -> float:
     model = recipes.model(job.spec.recipe.model)
     slowdown = 1 if job.spec.driver == "plain" and model.is_built_in else EAGER_SLOWDOWN
     return GPU_START_UP_SECONDS + _work(job) * model.gpu_cost * slowdown
+
+
+def announce(jobs: list[Job], device: str) -> None:
+    """Tell the progress bar what those of the jobs that are unfinished runs will take."""
+    for job in jobs:
+        if job.step == "train" and job.path not in progress.planned and not job.finished:
+            on_gpu = device == "cuda" or (device == "auto" and shutil.which("nvidia-smi"))
+            seconds = gpu_seconds(job) if on_gpu else core_seconds(job)
+            progress.planned[job.path] = progress.Work(seconds, len(job.spec.folds) or 1)
 
 
 def disk_bytes(job: Job) -> int:

@@ -109,6 +109,7 @@ class Wiring:
     def input(self, name: str) -> Callable[[Any], list[str]]:
         def files(wildcards: Any) -> list[str]:
             jobs = self._jobs(wildcards)
+            resources.announce(jobs, self.study.settings.device)
             for job in jobs:
                 if notice := relatives.why_not_reused(job, self.study.files):
                     self._tell_once(notice)
