@@ -3,7 +3,6 @@ channels:
   - conda-forge
 dependencies:
   - python >=3.11
-  - faiss-cpu >=1.9
   - filelock >=3.13
   - imagecodecs >=2024.6
   - jinja2 >=3.1

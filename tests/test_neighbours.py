@@ -1,13 +1,14 @@
 """Duplicates and outliers."""
 
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.spatial
-from conftest import build
+from conftest import build, run
 from PIL import Image
 
 from forgetting.analysis import neighbours
@@ -26,6 +27,32 @@ def test_nearest_neighbours_match_a_tree(max_exact, monkeypatch):
     found = neighbours.nearest(points)
     assert (found.positions == positions).mean() > 0.97
     assert np.median(np.abs(found.distances - distances)) < 1e-4
+
+
+@pytest.mark.parametrize("count", [1, 2, 11, 12, 300, 1013])
+def test_the_exact_search_misses_no_neighbour_among_ties(count):
+    points = np.random.default_rng(0).integers(0, 3, (count, 6)).astype(np.float32)
+    distances = scipy.spatial.distance.cdist(points, points)
+    found = neighbours.nearest(points)
+    np.testing.assert_allclose(found.distances, np.sort(distances)[:, 1:11], atol=1e-5)
+    np.testing.assert_allclose(found.distances, np.take_along_axis(distances, found.positions, 1))
+    assert all(len({own, *row}) == len(row) + 1 for own, row in enumerate(found.positions))
+
+
+def test_cells_may_be_empty_or_smaller_than_a_neighbourhood(monkeypatch):
+    monkeypatch.setattr(neighbours, "MAX_EXACT", 10)
+    points = np.vstack([np.zeros((30, 2)), np.random.default_rng(0).normal(size=(20, 2))])
+    found = neighbours.nearest(points.astype(np.float32))
+    assert np.isfinite(found.distances).all() and (found.distances[:30] < 1e-3).all()
+
+
+def test_the_search_loads_no_openmp_runtime():
+    """On macOS, a second one beside torch's crashes the process."""
+    script = (
+        "import forgetting.steps.neighbours, threadpoolctl; "
+        "print([pool['user_api'] for pool in threadpoolctl.threadpool_info()])"
+    )
+    assert "openmp" not in run([sys.executable, "-c", script])
 
 
 def test_a_crowded_cell_far_from_the_origin_keeps_its_small_distances(monkeypatch):
