@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from forgetting.core import csv
-from forgetting.workflow.commands import make_here
+from forgetting.workflow.here import make_here
 from forgetting.workflow.study import Study
 
 

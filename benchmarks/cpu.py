@@ -26,8 +26,9 @@ from forgetting.analysis.correlation import pearson
 from forgetting.config.recipes import MODELS
 from forgetting.config.settings import Removal
 from forgetting.core import store
+from forgetting.core.process import reuse_freed_memory
 from forgetting.data.sources.builtin import SAMPLE
-from forgetting.training.devices import hardware, reuse_freed_memory
+from forgetting.training.devices import hardware
 
 CASES = [  # model, examples, shape, batch size
     ("cnn", 60_000, (28, 28, 1), 64),

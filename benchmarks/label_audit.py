@@ -24,9 +24,9 @@ from sklearn.metrics import average_precision_score
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from wrong_labels import Case, cases, standardised
 
+from forgetting.audit.judge import network_logits
 from forgetting.data.dataset import Prepared, load_examples
-from forgetting.steps.judge import network_logits
-from forgetting.workflow.commands import make_here
+from forgetting.workflow.here import make_here
 from forgetting.workflow.study import Study
 
 PEER_TREES = 1000  # columns times classes, above which boosting takes minutes

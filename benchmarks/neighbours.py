@@ -15,10 +15,10 @@ from cleanlab import Datalab
 from PIL import Image
 from sklearn.metrics import average_precision_score, roc_auc_score
 
+from forgetting.audit.neighbours import search
 from forgetting.core import csv
 from forgetting.data.dataset import Prepared, load_examples, load_inputs
-from forgetting.steps.neighbours import search
-from forgetting.workflow.commands import make_here
+from forgetting.workflow.here import make_here
 from forgetting.workflow.study import Study
 
 COPIES, STRAYS = 0.1, 0.02  # shares of the data
@@ -110,7 +110,7 @@ if __name__ == "__main__":
         for job in (study.plan.data, study.plan.vectors)
     )
     kind = "image" if arguments.data.is_dir() else "text"
-    _, seconds = timed_again(lambda: search(examples, inputs, vectors, kind))
+    _, seconds = timed_again(lambda: search(examples, inputs, vectors))
     groups = [
         list(ids)
         for _, ids in csv.read(Path("results/tables/duplicates.csv")).groupby("group")["id"]

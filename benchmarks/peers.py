@@ -1,13 +1,13 @@
-"""What a user would run instead of us: python peers.py encode|audit PATH."""
+"""What a user would run instead of us: python peers.py encode|audit PATH [PROBABILITIES]."""
 
 import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 
 def encode_texts(path):
-    import pandas as pd
     from sentence_transformers import SentenceTransformer
 
     table = pd.read_csv(path)
@@ -33,23 +33,48 @@ def encode(path):
     return encode_photos(path) if path.is_dir() else encode_texts(path)
 
 
-def audit(path):
-    """Wrong labels alone, from five-fold probabilities. We also find copies and make a page."""
-    import pandas as pd
-    from cleanlab.filter import find_label_issues
-    from sklearn.ensemble import HistGradientBoostingClassifier
-    from sklearn.linear_model import LogisticRegression
+def features_of(table):
+    """Standardised, with categories as 0 and 1, as Datalab's tutorial on tables has them."""
+    features = pd.get_dummies(table.drop(columns="label"), drop_first=True).astype(float)
+    features = features.fillna(features.median())
+    return ((features - features.mean()) / features.std().replace(0, 1)).to_numpy(np.float32)
+
+
+def held_out_probabilities(features, labels, is_table=True):
     from sklearn.model_selection import cross_val_predict
 
-    if path.is_dir() or "text" in pd.read_csv(path, nrows=1):
-        (features, labels), model = encode(path), LogisticRegression(max_iter=400)
+    if is_table:
+        from sklearn.ensemble import HistGradientBoostingClassifier
+
+        model = HistGradientBoostingClassifier()
     else:
-        table, model = pd.read_csv(path), HistGradientBoostingClassifier()
-        features, labels = table.drop(columns="label"), table["label"]
+        from sklearn.linear_model import LogisticRegression
+
+        model = LogisticRegression(max_iter=400)
+    return cross_val_predict(model, features, labels, method="predict_proba")
+
+
+def audit(path, probabilities=None):
+    """Datalab's whole report, on five-fold probabilities. It returns the flags."""
+    from cleanlab import Datalab
+
+    if is_table := path.is_file() and "text" not in pd.read_csv(path, nrows=1):
+        table = pd.read_csv(path)
+        features, labels = features_of(table), table["label"]
+    else:
+        features, labels = encode(path)
     labels = np.unique(labels, return_inverse=True)[1]
-    probabilities = cross_val_predict(model, features, labels, method="predict_proba")
-    print(find_label_issues(labels, probabilities).sum())
+    if probabilities:
+        from cleanlab.filter import find_label_issues
+
+        find_label_issues(labels, found := np.load(probabilities))
+    else:
+        found = held_out_probabilities(features, labels, is_table)
+    lab = Datalab({"label": labels}, label_name="label")
+    lab.find_issues(pred_probs=found, features=features)
+    lab.report()
+    return lab.get_issues("label")["is_label_issue"].to_numpy()
 
 
 if __name__ == "__main__":
-    {"encode": encode, "audit": audit}[sys.argv[1]](Path(sys.argv[2]))
+    {"encode": encode, "audit": audit}[sys.argv[1]](*map(Path, sys.argv[2:]))

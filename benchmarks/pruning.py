@@ -15,7 +15,7 @@ import pandas as pd
 from forgetting.analysis.accuracy import accuracy_loss, class_accuracies
 from forgetting.core import csv, store
 from forgetting.data.dataset import Prepared, load_examples
-from forgetting.workflow.commands import make_here
+from forgetting.workflow.here import make_here
 from forgetting.workflow.study import Study
 
 PERCENTAGES = [30, 60, 75, 90]

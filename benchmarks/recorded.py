@@ -13,7 +13,7 @@ from sklearn.metrics import average_precision_score
 
 from forgetting import Recorder
 from forgetting.core import csv
-from forgetting.workflow.commands import make_here
+from forgetting.workflow.here import make_here
 from forgetting.workflow.study import Study
 
 

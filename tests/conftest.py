@@ -20,7 +20,7 @@ from forgetting.data.dataset import Prepared, load_examples, load_inputs
 from forgetting.data.sources.builtin import SAMPLE
 from forgetting.steps.methods import CODE
 from forgetting.training.setup import set_up
-from forgetting.workflow.commands import make_here
+from forgetting.workflow.here import make_here
 from forgetting.workflow.study import open_study
 
 ROOT = Path(__file__).parents[1]

@@ -104,7 +104,7 @@ def test_a_column_that_gives_the_label_away_is_named():
     summary, _ = audit(table(NOISE + 8 * APART, labels, reason=reasons), "report.html")
     assert [leak[:40] for leak in summary["leaks"]] == ["The column 'reason' gives the label away"]
     assert summary["wrong_high"] == 1500
-    assert "The label is the column <b>label</b>" in first_finding("report.html")
+    assert "gives the label away" in first_finding("report.html")
     assert "To measure how many can be dropped" in Path("results/report.html").read_text()
 
 

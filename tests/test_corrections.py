@@ -11,10 +11,10 @@ from conftest import build, files, run
 
 import forgetting
 from forgetting import api
+from forgetting.audit.summary import for_terminal
 from forgetting.core.errors import UserError
 from forgetting.data.dataset import load_examples
 from forgetting.data.sources import survey
-from forgetting.workflow import findings
 
 HEADER = "id,name,label,corrected_label,split,decision\n"
 RNG = np.random.default_rng(0)
@@ -136,11 +136,11 @@ def test_the_command_prints_its_findings():
     ).splitlines()
     summary = json.loads(Path("results/summary.json").read_text())
     assert (
-        lines[-5] == "Label column: way"
+        lines[-6] == "Label column: way"
         and lines[-1] == f"Open {Path('results/report.html').resolve()}"
     )
     assert (
-        lines[-3].endswith(f"of 600; {summary['flagged']} are flagged") and summary["flagged"] >= 8
+        lines[-4].endswith(f"of 600; {summary['flagged']} are flagged") and summary["flagged"] >= 8
     )
     lines = run(
         [sys.executable, "-m", "forgetting", "prune", "007, final.csv", *settings]
@@ -160,7 +160,7 @@ def test_the_audit_from_python(capsys):
     )
     capsys.readouterr()
     assert forgetting.audit(table, seeds=[1]).summary == found.summary
-    assert "Nothing to be done" in capsys.readouterr().err
+    assert not capsys.readouterr().err
     with pytest.raises(UserError, match="unknown column 'lable'"):
         forgetting.audit(table, "lable")
 
@@ -237,7 +237,7 @@ def test_the_gain_says_which_test_examples_it_is_of():
     summary = with_wrong_test_labels(removed=range(570, 600))
     gain = summary["correction_gain"]
     assert gain["before"] > 95 and gain["before_on_all"] == pytest.approx(85, abs=4)
-    line = findings.of_audit(summary)[-1]
+    line = for_terminal(summary)[-1]
     assert line.startswith("On the 170 of 200 test examples that the review left alone")
     assert line.endswith(f"On all of them, it was {gain['before_on_all']:.1f}% before")
 

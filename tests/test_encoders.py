@@ -18,6 +18,7 @@ import soundfile
 import torch
 import transformers
 from conftest import build, files, prepared, read, require, run, study_of
+from forgetting.workflow.findings import of_audit
 from PIL import Image
 
 from forgetting.config import paths
@@ -27,8 +28,7 @@ from forgetting.core.errors import UserError
 from forgetting.data.dataset import load_inputs
 from forgetting.data.encoders import encode, hub, pretrained, speech, text
 from forgetting.data.sources import images
-from forgetting.workflow.commands import make_here
-from forgetting.workflow.findings import of_audit
+from forgetting.workflow.here import make_here
 
 pytestmark = pytest.mark.xdist_group("encoders")
 TOPICS = {
@@ -331,7 +331,7 @@ def test_the_weights_of_dense_modules_are_downloaded(bert, monkeypatch):
 
     monkeypatch.setattr(huggingface_hub, "snapshot_download", snapshot)
     monkeypatch.setattr(hub, "_modules_file", lambda spec: Path("model/modules.json"))
-    hub.download(Weights("our/model", "a" * 40), Path("weights.pkl"))
+    hub.download(Weights("our/model", "a" * 40))
     assert sorted(str(path.relative_to("fetched")) for path in Path("fetched").glob("*/*")) == [
         "2_Dense/config.json",
         "2_Dense/model.safetensors",

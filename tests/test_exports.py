@@ -39,7 +39,7 @@ IGNORED = {"columns": {"ignore": ["remark"]}}
 def export(source, decisions=(), **config):
     """`decisions` map examples' positions to their new labels, or to None for removal."""
     examples, _, labels = prepared(source, **config)
-    rows, first_test = [], examples.num_train
+    rows, first_test = [], examples.splits["train"]
     for index, new in dict(decisions).items():
         split, number = ("train", index) if index < first_test else ("test", index - first_test)
         rows.append((number, labels[index], new, split, "relabel" if new else "remove"))

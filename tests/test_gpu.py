@@ -18,6 +18,7 @@ from forgetting.training import checkpoint, setup
 from forgetting.training.graphs import GraphTrainer
 from forgetting.training.pace import choose_pace
 from forgetting.workflow import commands
+from forgetting.workflow.here import make_here
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 EAGER, GRAPH, COMPILED = {"graph": False}, {}, {"compiles": True}
@@ -119,7 +120,7 @@ def test_the_recorder_refuses_probabilities():
 
 def test_two_jobs_share_a_card():
     study = study_of(**TINY | {"device": "cuda", "seeds": [1, 2]})
-    commands.make_here(study, [study.plan.data])
+    make_here(study, [study.plan.data])
     launcher = [sys.executable, "-P", Path(commands.__file__).with_name("launch.py")]
     jobs = [
         subprocess.Popen([*launcher, *commands.arguments(study, run)], stderr=subprocess.PIPE)

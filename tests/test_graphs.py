@@ -16,7 +16,7 @@ from forgetting.training.graphs import CompilingTrainer, GraphTrainer
 from forgetting.training.loop import Trainer
 from forgetting.training.optimizer import Optimizer
 from forgetting.training.pace import choose_pace
-from forgetting.workflow.commands import make_here
+from forgetting.workflow.here import make_here
 
 
 class Cuda:

@@ -49,7 +49,7 @@ def test_cells_may_be_empty_or_smaller_than_a_neighbourhood(monkeypatch):
 def test_the_search_loads_no_openmp_runtime():
     """On macOS, a second one beside torch's crashes the process."""
     script = (
-        "import forgetting.steps.neighbours, threadpoolctl; "
+        "import forgetting.audit.neighbours, threadpoolctl; "
         "print([pool['user_api'] for pool in threadpoolctl.threadpool_info()])"
     )
     assert "openmp" not in run([sys.executable, "-c", script])

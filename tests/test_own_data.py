@@ -16,7 +16,7 @@ from forgetting.config.settings import validate
 from forgetting.config.specs import Holdout
 from forgetting.core import store
 from forgetting.core.errors import UserError
-from forgetting.data.dataset import stratified_holdout
+from forgetting.data.examples import stratified_holdout
 from forgetting.data.sources import images, listing
 from forgetting.experiments.plan import Plan
 
@@ -34,7 +34,7 @@ def test_class_folders_with_clutter_and_splits():
         Path("d", clutter).parent.mkdir(parents=True, exist_ok=True)
         Path("d", clutter).write_text("x")
     examples, inputs, labels = prepared("d")
-    assert labels == ["10", "ねこ", "ねこ", "10"] and examples.num_train == 3
+    assert labels == ["10", "ねこ", "ねこ", "10"] and examples.splits["train"] == 3
     assert examples.names[1] == "unzipped/train/ねこ/a b.PNG" and "README.txt" in examples.notes[0]
     assert inputs.shape == (4, 21, 21, 3) and inputs.mean(axis=(1, 2, 3)).tolist() == [
         100,
@@ -161,7 +161,7 @@ def test_keras_and_medmnist_arrays(fashion, keys):
     np.savez("d.npz", **dict(zip(keys, (x[:70], y[:70], x[70:], y[70:]), strict=True)))
     examples, inputs, labels = prepared("d.npz")
     assert (inputs[..., 0] == x).all() and labels == y.ravel().astype(str).tolist()
-    assert examples.num_train == 70
+    assert examples.splits["train"] == 70
 
 
 def test_past_the_limit_is_refused_while_planning(monkeypatch):

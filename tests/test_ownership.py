@@ -1,5 +1,6 @@
 """We touch only files that we made."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -42,7 +43,7 @@ def test_a_results_folder_of_the_users_is_refused_and_stays(name, text):
     store.write_text(Path("results", name), text)
     before = texts()
     output = run([*FORGETTING, "audit", "t.csv"], succeeds=False)
-    assert f"results/{name} was not made by forgetting" in output and "another folder" in output
+    assert f"results/{name} was not made by forgetting" in output and "--output" in output
     assert texts() == before
 
 
@@ -119,4 +120,9 @@ def test_the_lock_of_another_host_or_workflow_is_never_taken_over(host, files, m
             patch.setattr(locks.platform, "node", lambda: host)
         locks.announce().release()
     store.write_text(lock := Path(".snakemake/locks/0.output.lock"), f"{files}\n")
-    assert locks.is_locked() and lock.exists()
+    assert locks.is_free() and lock.exists()
+    with (
+        pytest.raises(UserError, match="--unlock") if host else contextlib.nullcontext(),
+        locks.turn(),
+    ):
+        assert lock.exists()

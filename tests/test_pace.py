@@ -11,13 +11,14 @@ from forgetting.config import recipes
 from forgetting.config.presets import merge, read_preset
 from forgetting.config.specs import Run
 from forgetting.core.errors import UserError
+from forgetting.steps import costs
 from forgetting.training import batches, setup
 from forgetting.training.devices import Hardware, memory_format
 from forgetting.training.drivers import ChanceTrainer
 from forgetting.training.graphs import CompilingTrainer
 from forgetting.training.pace import Pace, choose_pace
 from forgetting.workflow import resources
-from forgetting.workflow.commands import make_here
+from forgetting.workflow.here import make_here
 
 H200, T4 = Hardware("cuda", True, 140 * 10**9), Hardware("cuda", False, 15 * 10**9)
 CIFAR = (32, 32, 3)
@@ -149,7 +150,7 @@ def test_compiling_or_failing_to_changes_no_result(monkeypatch, caplog, has_comp
 def test_estimates_match_the_epochs_that_were_measured_on_an_h200():
     for preset, epoch in [("cifar10", 1.18), ("cifar10_fast", 0.49), ("cifar10_quick", 0.25)]:
         run = study_of(**read_preset(preset)).plan.scoring[0]
-        training = resources.gpu_seconds(run) - resources.GPU_START_UP_SECONDS
+        training = costs.train(run).gpu_seconds - costs.GPU_START_UP_SECONDS
         assert training / run.spec.recipe.epochs == pytest.approx(epoch, rel=0.02)
         assert resources.minutes([run], on_gpu=True) * 60 > 10 * training
 

@@ -30,7 +30,7 @@ def write(name, table):
 
 
 def sizes(examples):
-    return examples.num_train, len(examples.labels) - examples.num_train
+    return examples.splits["train"], len(examples.labels) - examples.splits["train"]
 
 
 def test_a_comma_may_be_part_of_a_classs_name():
@@ -150,7 +150,7 @@ def test_images_with_a_metadata_table_in_each_split(name, inner):
             save(f"d/{split}/{file}", start + index)
         write(f"d/{split}/{name}", pd.DataFrame({"file_name": names, "label": [*"aaabbb"]}))
     examples, inputs, labels = prepared("d")
-    assert labels == [*"aaabbb"] * 2 and examples.num_train == 6
+    assert labels == [*"aaabbb"] * 2 and examples.splits["train"] == 6
     assert inputs[:, 0, 0, 0].tolist() == [*range(6), *range(100, 106)]
 
 

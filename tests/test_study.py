@@ -83,7 +83,7 @@ def test_counts_and_their_stability(study):
     events = counts(study.plan.scoring)
     total = events.sum(axis=0)
     assert table("examples")["forgetting_count"].tolist() == total.tolist()
-    ranking = store.read_pickle(paths.SORTED)
+    ranking = store.read_pickle(paths.ranking())
     assert (
         ranking["forgetting counts"].tolist() == total[ranking["indices"]].tolist() == sorted(total)
     )

@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from forgetting.core.errors import UserError
-from forgetting.data.dataset import BETWEEN_TEXTS
+from forgetting.data.examples import BETWEEN_TEXTS
 from forgetting.data.sources import survey
 from forgetting.data.sources.table import delimited, files, sheets
 from forgetting.workflow import arguments
@@ -156,7 +156,10 @@ def test_categories_blanks_and_booleans_are_features_and_ids_are_not(voyage, nam
         "port",
         "insured",
     }
-    assert labels == voyage["rebooked"].astype(str).tolist() and examples.label_column == "rebooked"
+    assert (
+        labels == voyage["rebooked"].astype(str).tolist()
+        and examples.table.label_column == "rebooked"
+    )
     expected = {
         "role is crew": voyage["role"] == "crew",
         "port is blank": voyage["port"].isna(),
@@ -216,7 +219,7 @@ def test_one_error_names_every_problem_column_and_its_setting_works(voyage):
     assert label == "Which column is the label: 'rebooked', 'class'?"
     assert "'booked'" in date and "'fee'" in comma and "{odd}" in comma
     setting = arguments.config([], shlex.split(paste.partition("amend it: ")[2]))["columns"]
-    assert prepared("t.csv", columns=setting)[0].label_column == "rebooked"
+    assert prepared("t.csv", columns=setting)[0].table.label_column == "rebooked"
 
 
 @pytest.mark.parametrize(
@@ -247,7 +250,7 @@ def test_without_a_header_the_first_row_is_data():
     ]
     Path("t.data").write_text("\n".join(["18, , >50K", *rows]))
     examples, inputs, _ = prepared("t.data")
-    assert inputs[:, 0].tolist() == list(range(18, 80, 2)) and examples.label_column == "3"
+    assert inputs[:, 0].tolist() == list(range(18, 80, 2)) and examples.table.label_column == "3"
     assert examples.classes == ["<=50K", ">50K"]
     assert prepared("t.data", header=True, columns={"label": ">50K"})[0].num_train == 29
 
@@ -372,7 +375,7 @@ def test_a_hugging_face_dataset_with_images_inside(layout):
             with pa.ipc.new_stream(path, table.schema) as stream:
                 stream.write(table)
     examples, inputs, labels = prepared("d")
-    assert labels == ["dog", "cat", "dog", "cat"] and examples.num_train == 3
+    assert labels == ["dog", "cat", "dog", "cat"] and examples.splits["train"] == 3
     assert inputs[:, 0, 0, 0].tolist() == [0, 1, 2, 0] and "test" in examples.notes[0]
 
 

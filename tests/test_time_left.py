@@ -12,7 +12,7 @@ from conftest import TINY, study_of
 from forgetting.core import progress
 from forgetting.training import run
 from forgetting.workflow import resources
-from forgetting.workflow.commands import make_here
+from forgetting.workflow.here import make_here
 from snakemake_logger_plugin_forgetting import estimate
 from snakemake_logger_plugin_forgetting.bar import Bar
 

@@ -20,7 +20,7 @@ from forgetting.data.corruption import corrupt_inputs, flip_labels
 from forgetting.training import checkpoint
 from forgetting.training.batches import Source, boundaries, crop_and_flip, cut_out, moments
 from forgetting.training.optimizer import Optimizer, learning_rate
-from forgetting.workflow.commands import make_here
+from forgetting.workflow.here import make_here
 
 CPU = torch.device("cpu")
 RECIPE = recipes.MODELS["cnn"].recipe

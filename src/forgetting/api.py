@@ -13,12 +13,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from forgetting.audit.summary import for_terminal
 from forgetting.config import paths
-from forgetting.core import csv
-from forgetting.core.digests import CACHE
+from forgetting.core import csv, home
 from forgetting.core.errors import UserError
-from forgetting.workflow import arguments
-from forgetting.workflow.findings import of_audit
+from forgetting.workflow import arguments, making
 
 
 @dataclass(repr=False)
@@ -28,19 +27,19 @@ class Audit:
     report: Path
 
     def __repr__(self) -> str:
-        return "\n".join([*of_audit(self.summary), str(self.report)])
+        return "\n".join([*for_terminal(self.summary), str(self.report)])
 
 
 def _kept(name: str, write: Callable[[Path], Any]) -> Path:
     """Data from memory, as files named by their content: the same data trains nothing again."""
-    (home := CACHE / "inputs").mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=home) as scratch:
+    (kept := home.cache() / "inputs").mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=kept) as scratch:
         write(path := Path(scratch, name))
         content = hashlib.sha256()
         for file in sorted(path.rglob("*.arrow")) if path.is_dir() else [path]:
             with file.open("rb") as opened:
                 content.update(hashlib.file_digest(opened, "sha256").digest())
-        if not (target := home / content.hexdigest()[:16] / name).exists():
+        if not (target := kept / content.hexdigest()[:16] / name).exists():
             target.parent.mkdir(exist_ok=True)
             shutil.move(path, target)
     return target
@@ -94,7 +93,9 @@ def audit(
     folder moves this one's report to results/previous/.
     """
     source, label, index = _as_source(data, label)
-    arguments.build(paths.page("report"), arguments.with_data(settings, source, label), cores)
+    config = arguments.with_options(settings | {"dataset": str(source)}, label, None)
+    with making.working_on(config) as study:
+        making.make(study, [study.job(paths.page("report"))], cores)
     issues = csv.read(paths.table("label_issues")).sort_values("id").reset_index(drop=True)
     if index is not None and len(index) == len(issues):  # not so with a column `split`
         issues.index = index

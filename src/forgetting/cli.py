@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from forgetting.config import paths
-from forgetting.core.errors import UserError
+from forgetting.core import home
+from forgetting.core.errors import Shown, UserError
 from forgetting.workflow import arguments as given
-from forgetting.workflow import findings
 
 RUN_HELP = """\
 usage: forgetting run [TARGET ...] --cores N [OPTION ...]
@@ -61,6 +61,7 @@ def _parser() -> argparse.ArgumentParser:
         else:
             command.add_argument("targets", nargs="*", help="files under results/, all or study")
         command.add_argument("--label", metavar="COLUMN")
+        command.add_argument("--output", metavar="DIR", help="where results go; by default results")
         command.add_argument("--configfile", **MANY, metavar="FILE_OR_PRESET")
         command.add_argument("--config", **MANY, metavar="KEY=VALUE")
         if name == "clean":
@@ -68,16 +69,24 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _findings(arguments: argparse.Namespace) -> str:
+def _settings(arguments: argparse.Namespace) -> dict[str, Any]:
     settings = given.config(arguments.configfile, arguments.config)
-    page = paths.page(ANSWERS[arguments.command][1])
-    given.build(
-        page, given.with_data(settings, Path(arguments.data), arguments.label), arguments.cores
-    )
-    describe = findings.of_audit if arguments.command == "audit" else findings.of_pruning
-    return "\n".join(
-        [*describe(json.loads(paths.page("summary").read_bytes())), f"Open {page.resolve()}"]
-    )
+    if "data" in arguments:
+        settings["dataset"] = str(Path(arguments.data))
+    return given.with_options(settings, arguments.label, arguments.output)
+
+
+def _findings(arguments: argparse.Namespace) -> str:
+    from forgetting.audit import summary
+    from forgetting.experiments import pruning
+    from forgetting.workflow import making
+
+    with making.working_on(_settings(arguments)) as study:
+        page = paths.page(ANSWERS[arguments.command][1])
+        making.make(study, [study.job(page)], arguments.cores)
+        found = json.loads(paths.page("summary").read_bytes())
+        describe = summary.for_terminal if arguments.command == "audit" else pruning.for_terminal
+        return "\n".join([*describe(found), f"Open {page.resolve()}"])
 
 
 def _answer(arguments: argparse.Namespace) -> str:
@@ -85,20 +94,20 @@ def _answer(arguments: argparse.Namespace) -> str:
         return _findings(arguments)
     # `run` does without these, which take a moment to load.
     from forgetting.workflow import commands, housekeeping, status
-    from forgetting.workflow.study import open_study
+    from forgetting.workflow.study import open_study, output_of
 
-    settings = given.config(arguments.configfile, arguments.config)
-    study = open_study(given.with_label(settings, arguments.label))
-    targets = arguments.targets or ["all"]
-    if arguments.command == "status":
-        return status.status(study, targets)
-    if arguments.command == "steps":
-        return commands.script(study, study.wanted(targets))
-    if arguments.command == "adopt":
-        return f"Adopted {housekeeping.adopt(study)} runs that other code made."
-    if arguments.delete:
-        return f"Deleted {housekeeping.delete_unused(study)}."
-    return housekeeping.listing(study)
+    settings, targets = _settings(arguments), arguments.targets or ["all"]
+    with home.using(output_of(settings)):
+        study = open_study(settings)
+        if arguments.command == "status":
+            return status.status(study, targets)
+        if arguments.command == "steps":
+            return commands.script(study, study.wanted(targets))
+        if arguments.command == "adopt":
+            return f"Adopted {housekeeping.adopt(study)} runs that other code made."
+        if arguments.delete:
+            return f"Deleted {housekeeping.delete_unused(study)}."
+        return housekeeping.listing(study)
 
 
 def main() -> None:
@@ -110,7 +119,7 @@ def main() -> None:
             print(RUN_HELP)
         else:
             os.execv(sys.executable, [*given.SNAKEMAKE, *given.for_snakemake(words)])
-    except given.Failed:
+    except Shown:
         sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -37,10 +37,12 @@ class LogHandler(LogHandlerBase):
     def __post_init__(self) -> None:
         self.bar: Any = None
         self.held_back: list[str] = []  # the answer, where a command runs no job
+        self.is_answering = False
         if self.writes_to_stream:
-            from forgetting.core.progress import QUIET  # Snakemake imports every plugin it finds
+            from forgetting.core import progress  # Snakemake imports every plugin it finds
 
-            os.environ[QUIET] = "1"
+            os.environ[progress.QUIET] = "1"
+            self.is_answering = progress.is_answering()
 
     @property
     def writes_to_stream(self) -> bool:
@@ -73,7 +75,7 @@ class LogHandler(LogHandlerBase):
     def close(self) -> None:
         if self.bar:
             self.bar.close()
-        elif self.held_back:
+        elif self.held_back and not self.is_answering:
             print(*self.held_back, sep="\n", file=sys.stderr)
         self.bar, self.held_back = None, []
         super().close()

@@ -13,16 +13,7 @@ from tqdm import tqdm
 from forgetting.core import progress
 from snakemake_logger_plugin_forgetting.estimate import Estimate
 
-# The rules whose files are listed at the end, in that order.
-PUBLISHING = (
-    "export_dataset",
-    "page",
-    "plot",
-    "list_subset",
-    "table",
-    "summarise",
-    "sort_examples",
-)
+LISTED = ("", ".html", ".png", ".csv", ".json", ".pkl")  # the order of the files at the end
 MAX_LISTED = 4  # files of one folder
 SECONDS_BETWEEN_LINES = 30  # where the output is no terminal
 
@@ -32,6 +23,14 @@ class Running(NamedTuple):
     output: Path
     log: Path
     files: int
+
+    @property
+    def has_fixed_name(self) -> bool:
+        return progress.title(self.output) == self.output.name and self.rule != "stamp"
+
+    @property
+    def rank(self) -> int:
+        return LISTED.index(self.output.suffix) if self.output.suffix in LISTED else 0
 
     def lines(self) -> list[str]:
         try:
@@ -113,7 +112,7 @@ class Bar:
         if job:
             self.say(job.notices())
             self.runs += job.files * _trains(job.rule)
-            if job.rule in PUBLISHING:
+            if job.has_fixed_name:
                 self.made.append(job)
 
     def fail(self, number: int, why: str | None) -> None:
@@ -132,7 +131,7 @@ class Bar:
 
     def _list_what_was_made(self) -> None:
         folders = collections.defaultdict(list)
-        for job in sorted(self.made, key=lambda job: (PUBLISHING.index(job.rule), job.output)):
+        for job in sorted(self.made, key=lambda job: (job.rank, job.output)):
             folders[job.output.parent].append(job.output)
         if folders:
             took = tqdm.format_interval(time.monotonic() - self.started)

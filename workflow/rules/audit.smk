@@ -1,26 +1,10 @@
-rule train_held_out:
-    """Train without a fold, and follow what the network says of it. A small model does all five."""
-    input:
-        data=ancient(wiring.input("data")),  # from prepare
-        vectors=ancient(wiring.input("vectors")),  # from encode, if there is an encoder
+# Train without a fold, and follow what the network says of it. A small model does all five.
+use rule train_with_stats as train_held_out with:
     output:
-        update("results/runs/{dataset}/held_out/{model}-{folds}-{key}/seed{seed}.pkl"),
+        update("<results>/runs/{dataset}/held_out/{model}-{folds}-{key}/seed{seed}.pkl"),
     log:
-        "results/logs/train_held_out/{dataset}/{model}-{folds}-{key}/seed{seed}.log",
+        "<results>/logs/train_held_out/{dataset}/{model}-{folds}-{key}/seed{seed}.log",
     priority: 2  # the longest chain of jobs starts here
-    conda:
-        ENVIRONMENT
-    threads: wiring.threads
-    resources:
-        gpu=wiring.gpus,
-        mem_mb=wiring.mem_mb,
-        runtime=wiring.minutes,
-    params:
-        job=wiring.launcher,
-        spec=wiring.spec,
-    shell:
-        "{params.job} train {params.spec:q} --data {input.data} --vectors {input.vectors} "
-        "--output {output} --threads {threads} --log {log}"
 
 
 rule fit_shallow_models:
@@ -29,9 +13,9 @@ rule fit_shallow_models:
         data=ancient(wiring.input("data")),  # from prepare
         vectors=ancient(wiring.input("vectors")),  # from encode, if there is an encoder
     output:
-        "results/audits/{dataset}-{key}/shallow.pkl",
+        "<results>/audits/{dataset}-{key}/shallow.pkl",
     log:
-        "results/logs/fit_shallow_models/{dataset}-{key}.log",
+        "<results>/logs/fit_shallow_models/{dataset}-{key}.log",
     priority: 2
     conda:
         ENVIRONMENT
@@ -44,8 +28,8 @@ rule fit_shallow_models:
         job=wiring.launcher,
         spec=wiring.spec,
     shell:
-        "{params.job} fit_shallow {params.spec:q} --data {input.data} --vectors {input.vectors} "
-        "--output {output} --threads {threads} --log {log}"
+        "{params.job} fit_shallow {params.spec:q} --data {input.data:q} --vectors {input.vectors:q} "
+        "--output {output:q} --threads {threads} --log {log:q}"
 
 
 rule judge_labels:
@@ -56,9 +40,9 @@ rule judge_labels:
         scores=wiring.input("scores"),  # from aggregate_forgetting, for images
         data=ancient(wiring.input("data")),  # from prepare
     output:
-        "results/audits/{dataset}-{key}/audit.pkl",
+        "<results>/audits/{dataset}-{key}/audit.pkl",
     log:
-        "results/logs/judge_labels/{dataset}-{key}.log",
+        "<results>/logs/judge_labels/{dataset}-{key}.log",
     priority: 2
     conda:
         ENVIRONMENT
@@ -71,9 +55,9 @@ rule judge_labels:
         job=wiring.launcher,
         spec=wiring.spec,
     shell:
-        "{params.job} judge {params.spec:q} --runs {input.runs} --shallow {input.shallow} "
-        "--scores {input.scores} --data {input.data} "
-        "--output {output} --threads {threads} --log {log}"
+        "{params.job} judge {params.spec:q} --runs {input.runs:q} --shallow {input.shallow:q} "
+        "--scores {input.scores:q} --data {input.data:q} "
+        "--output {output:q} --threads {threads} --log {log:q}"
 
 
 rule summarise:
@@ -82,9 +66,9 @@ rule summarise:
         stamp=STAMP,
         sources=wiring.input("sources"),  # from judge_labels and find_neighbours
     output:
-        "results/{page}.json",
+        "<results>/{page}.json",
     log:
-        "results/logs/summarise/{page}.log",
+        "<results>/logs/summarise/{page}.log",
     wildcard_constraints:
         page="summary",
     localrule: True
@@ -94,7 +78,7 @@ rule summarise:
         job=wiring.launcher,
         spec=wiring.spec,
     shell:
-        "{params.job} page {params.spec:q} --sources {input.sources} --output {output} --log {log}"
+        "{params.job} page {params.spec:q} --sources {input.sources:q} --output {output:q} --log {log:q}"
 
 
 rule find_neighbours:
@@ -103,9 +87,9 @@ rule find_neighbours:
         data=ancient(wiring.input("data")),  # from prepare
         vectors=ancient(wiring.input("vectors")),  # from encode, if there is an encoder
     output:
-        "results/neighbours/{dataset}-{key}/neighbours.pkl",
+        "<results>/neighbours/{dataset}-{key}/neighbours.pkl",
     log:
-        "results/logs/find_neighbours/{dataset}-{key}.log",
+        "<results>/logs/find_neighbours/{dataset}-{key}.log",
     conda:
         ENVIRONMENT
     threads: wiring.threads
@@ -117,8 +101,8 @@ rule find_neighbours:
         job=wiring.launcher,
         spec=wiring.spec,
     shell:
-        "{params.job} neighbours {params.spec:q} --data {input.data} --vectors {input.vectors} "
-        "--output {output} --threads {threads} --log {log}"
+        "{params.job} neighbours {params.spec:q} --data {input.data:q} --vectors {input.vectors:q} "
+        "--output {output:q} --threads {threads} --log {log:q}"
 
 
 rule apply_corrections:
@@ -126,9 +110,9 @@ rule apply_corrections:
     input:
         data=ancient(wiring.input("data")),  # from prepare
     output:
-        "results/corrected/{dataset}-{key}/examples.pkl",
+        "<results>/corrected/{dataset}-{key}/examples.pkl",
     log:
-        "results/logs/apply_corrections/{dataset}-{key}.log",
+        "<results>/logs/apply_corrections/{dataset}-{key}.log",
     priority: 3  # a file that does not fit should stop the workflow early
     localrule: True
     conda:
@@ -137,7 +121,7 @@ rule apply_corrections:
         job=wiring.launcher,
         spec=wiring.spec,
     shell:
-        "{params.job} correct {params.spec:q} --data {input.data} --output {output} --log {log}"
+        "{params.job} correct {params.spec:q} --data {input.data:q} --output {output:q} --log {log:q}"
 
 
 rule export_dataset:
@@ -149,9 +133,9 @@ rule export_dataset:
         subset=wiring.input("subset"),  # from select_examples
         scores=wiring.input("scores"),  # from aggregate_forgetting
     output:
-        update(directory("results/datasets/{version}")),  # a user may have added to it
+        update(directory("<results>/datasets/{version}")),  # a user may have added to it
     log:
-        "results/logs/export_dataset/{version}.log",
+        "<results>/logs/export_dataset/{version}.log",
     wildcard_constraints:
         version=r"[^/]+",
     localrule: True
@@ -161,5 +145,5 @@ rule export_dataset:
         job=wiring.launcher,
         spec=wiring.spec,
     shell:
-        "{params.job} export {params.spec:q} --data {input.data} --subset {input.subset} "
-        "--scores {input.scores} --output {output} --log {log}"
+        "{params.job} export {params.spec:q} --data {input.data:q} --subset {input.subset:q} "
+        "--scores {input.scores:q} --output {output:q} --log {log:q}"

@@ -3,8 +3,12 @@ from forgetting.workflow.wiring import Wiring
 # Knows each job's inputs, spec and resources, from the config and the job's wildcards.
 wiring = Wiring(config, workflow.is_main_process)
 
-STAMP = "results/.stamp"  # changes with the config, and so makes the files with fixed names stale
+STAMP = "<results>/.stamp"  # changes with the config, and so makes the files with fixed names stale
 ENVIRONMENT = "../../envs/forgetting.yaml"
+
+
+pathvars:
+    results=wiring.results,
 
 
 report: "../report/workflow.rst"

@@ -1,10 +1,10 @@
 rule prepare:
     """Download or decode the data once, into arrays that every job memory-maps."""
     output:
-        "results/data/{dataset}-{key}/examples.pkl",
-        "results/data/{dataset}-{key}/inputs.npy",
+        "<results>/data/{dataset}-{key}/examples.pkl",
+        "<results>/data/{dataset}-{key}/inputs.npy",
     log:
-        "results/logs/prepare/{dataset}-{key}.log",
+        "<results>/logs/prepare/{dataset}-{key}.log",
     localrule: True
     conda:
         ENVIRONMENT
@@ -13,15 +13,15 @@ rule prepare:
         job=wiring.launcher,
         spec=wiring.spec,
     shell:
-        "{params.job} prepare {params.spec:q} --output {output} --threads {threads} --log {log}"
+        "{params.job} prepare {params.spec:q} --output {output:q} --threads {threads} --log {log:q}"
 
 
 rule download:
     """Fetch a pretrained encoder where there is a network."""
     output:
-        "results/encoders/weights-{key}/weights.pkl",
+        "<results>/encoders/weights-{key}/weights.pkl",
     log:
-        "results/logs/download/{key}.log",
+        "<results>/logs/download/{key}.log",
     localrule: True
     conda:
         ENVIRONMENT
@@ -29,7 +29,7 @@ rule download:
         job=wiring.launcher,
         spec=wiring.spec,
     shell:
-        "{params.job} download {params.spec:q} --output {output} --log {log}"
+        "{params.job} download {params.spec:q} --output {output:q} --log {log:q}"
 
 
 rule encode:
@@ -38,10 +38,10 @@ rule encode:
         data=ancient(wiring.input("data")),  # from prepare
         weights=ancient(wiring.input("weights")),  # from download
     output:
-        update("results/vectors/{dataset}-{key}/encoding.pkl"),
-        update("results/vectors/{dataset}-{key}/inputs.npy"),
+        update("<results>/vectors/{dataset}-{key}/encoding.pkl"),
+        update("<results>/vectors/{dataset}-{key}/inputs.npy"),
     log:
-        "results/logs/encode/{dataset}-{key}.log",
+        "<results>/logs/encode/{dataset}-{key}.log",
     conda:
         ENVIRONMENT
     threads: wiring.threads
@@ -53,5 +53,5 @@ rule encode:
         job=wiring.launcher,
         spec=wiring.spec,
     shell:
-        "{params.job} encode {params.spec:q} --data {input.data} --output {output} "
-        "--threads {threads} --log {log}"
+        "{params.job} encode {params.spec:q} --data {input.data:q} --output {output:q} "
+        "--threads {threads} --log {log:q}"

@@ -3,10 +3,11 @@ rule train_with_stats:
     input:
         data=ancient(wiring.input("data")),  # from prepare
         vectors=ancient(wiring.input("vectors")),  # from encode, if there is an encoder
+        subset=wiring.input("subset"),  # from select_examples, for the rules that use this one
     output:
-        update("results/runs/{dataset}/scoring/{model}-{key}/seed{seed}.pkl"),
+        update("<results>/runs/{dataset}/scoring/{model}-{key}/seed{seed}.pkl"),
     log:
-        "results/logs/train_with_stats/{dataset}/{model}-{key}/seed{seed}.log",
+        "<results>/logs/train_with_stats/{dataset}/{model}-{key}/seed{seed}.log",
     priority: 1  # most other runs wait for these
     conda:
         ENVIRONMENT
@@ -19,8 +20,8 @@ rule train_with_stats:
         job=wiring.launcher,
         spec=wiring.spec,
     shell:
-        "{params.job} train {params.spec:q} --data {input.data} --vectors {input.vectors} "
-        "--output {output} --threads {threads} --log {log}"
+        "{params.job} train {params.spec:q} --data {input.data:q} --vectors {input.vectors:q} "
+        "--subset {input.subset:q} --output {output:q} --threads {threads} --log {log:q}"
 
 
 rule aggregate_forgetting:
@@ -28,9 +29,9 @@ rule aggregate_forgetting:
     input:
         runs=wiring.input("runs"),  # from train_with_stats, train_noisy or train_chance; or recorded
     output:
-        "results/scores/{scores}-{key}/scores.pkl",
+        "<results>/scores/{scores}-{key}/scores.pkl",
     log:
-        "results/logs/aggregate_forgetting/{scores}-{key}.log",
+        "<results>/logs/aggregate_forgetting/{scores}-{key}.log",
     localrule: True
     conda:
         ENVIRONMENT
@@ -40,8 +41,8 @@ rule aggregate_forgetting:
         job=wiring.launcher,
         spec=wiring.spec,
     shell:
-        "{params.job} aggregate {params.spec:q} --runs {input.runs:q} --output {output} "
-        "--log {log}"
+        "{params.job} aggregate {params.spec:q} --runs {input.runs:q} --output {output:q} "
+        "--log {log:q}"
 
 
 rule sort_examples:
@@ -50,9 +51,9 @@ rule sort_examples:
         stamp=STAMP,
         scores=wiring.input("scores"),  # from aggregate_forgetting
     output:
-        "results/forgetting/sorted.pkl",
+        "<results>/forgetting/sorted.pkl",
     log:
-        "results/logs/sort_examples.log",
+        "<results>/logs/sort_examples.log",
     localrule: True
     conda:
         ENVIRONMENT
@@ -60,4 +61,4 @@ rule sort_examples:
         job=wiring.launcher,
         spec=wiring.spec,
     shell:
-        "{params.job} sort {params.spec:q} --scores {input.scores} --output {output} --log {log}"
+        "{params.job} sort {params.spec:q} --scores {input.scores:q} --output {output:q} --log {log:q}"

@@ -6,9 +6,9 @@ rule select_examples:
         data=ancient(wiring.input("data")),  # from prepare
         vectors=ancient(wiring.input("vectors")),  # from encode, for `auto`
     output:
-        wiring.per_seed("results/selections/{subset}-{key}/seed{seed}.pkl"),
+        wiring.per_seed("<results>/selections/{subset}-{key}/seed{seed}.pkl"),
     log:
-        wiring.log("results/logs/select_examples/{subset}-{key}/seed{seed}.log"),
+        wiring.log("<results>/logs/select_examples/{subset}-{key}/seed{seed}.log"),
     localrule: True
     conda:
         ENVIRONMENT
@@ -16,37 +16,21 @@ rule select_examples:
         job=wiring.launcher,
         spec=wiring.spec,
     shell:
-        "{params.job} select {params.spec:q} --scores {input.scores} --audit {input.audit} "
-        "--data {input.data} --vectors {input.vectors} --output {output} --log {log}"
+        "{params.job} select {params.spec:q} --scores {input.scores:q} --audit {input.audit:q} "
+        "--data {input.data:q} --vectors {input.vectors:q} --output {output:q} --log {log:q}"
 
 
-rule retrain:
-    """Train from scratch on a subset, and measure the test accuracy. Short runs share a job."""
-    input:
-        data=ancient(wiring.input("data")),  # from prepare
-        vectors=ancient(wiring.input("vectors")),  # from encode, if there is an encoder
-        subset=wiring.input("subset"),  # from select_examples
+# Train from scratch on a subset, and measure the test accuracy. Short runs share a job.
+use rule train_with_stats as retrain with:
     output:
         update(
             wiring.per_seed(
-                "results/runs/{dataset}/retrained/{model}-{subset}-{key}/seed{seed}.pkl"
+                "<results>/runs/{dataset}/retrained/{model}-{subset}-{key}/seed{seed}.pkl"
             )
         ),
     log:
-        wiring.log("results/logs/retrain/{dataset}/{model}-{subset}-{key}/seed{seed}.log"),
-    conda:
-        ENVIRONMENT
-    threads: wiring.threads
-    resources:
-        gpu=wiring.gpus,
-        mem_mb=wiring.mem_mb,
-        runtime=wiring.minutes,
-    params:
-        job=wiring.launcher,
-        spec=wiring.spec,
-    shell:
-        "{params.job} train {params.spec:q} --data {input.data} --vectors {input.vectors} "
-        "--subset {input.subset} --output {output} --threads {threads} --log {log}"
+        wiring.log("<results>/logs/retrain/{dataset}/{model}-{subset}-{key}/seed{seed}.log"),
+    priority: 0
 
 
 rule list_subset:
@@ -57,9 +41,9 @@ rule list_subset:
         scores=wiring.input("scores"),  # from aggregate_forgetting
         data=wiring.input("data"),  # from prepare
     output:
-        "results/subsets/{strategy}-{percent}.csv",
+        "<results>/subsets/{strategy}-{percent}.csv",
     log:
-        "results/logs/list_subset/{strategy}-{percent}.log",
+        "<results>/logs/list_subset/{strategy}-{percent}.log",
     localrule: True
     conda:
         ENVIRONMENT
@@ -67,5 +51,5 @@ rule list_subset:
         job=wiring.launcher,
         spec=wiring.spec,
     shell:
-        "{params.job} list_subset {params.spec:q} --subset {input.subset} --scores {input.scores} "
-        "--data {input.data} --output {output} --log {log}"
+        "{params.job} list_subset {params.spec:q} --subset {input.subset:q} --scores {input.scores:q} "
+        "--data {input.data:q} --output {output:q} --log {log:q}"

@@ -5,7 +5,7 @@ rule stamp:
     output:
         STAMP,
     log:
-        "results/logs/stamp.log",
+        "<results>/logs/stamp.log",
     priority: 1
     localrule: True
     conda:
@@ -14,7 +14,7 @@ rule stamp:
         job=wiring.launcher,
         spec=wiring.stamp_spec,
     shell:
-        "{params.job} stamp {params.spec:q} --output {output} --log {log}"
+        "{params.job} stamp {params.spec:q} --output {output:q} --log {log:q}"
 
 
 rule table:
@@ -23,9 +23,9 @@ rule table:
         stamp=STAMP,
         sources=wiring.input("sources"),  # what `needs` lists, in experiments/{table}.py
     output:
-        "results/tables/{table}.csv",
+        "<results>/tables/{table}.csv",
     log:
-        "results/logs/table/{table}.log",
+        "<results>/logs/table/{table}.log",
     wildcard_constraints:
         table=wiring.tables,
     localrule: True
@@ -35,26 +35,26 @@ rule table:
         job=wiring.launcher,
         spec=wiring.spec,
     shell:
-        "{params.job} table {params.spec:q} --sources {input.sources:q} --output {output} "
-        "--log {log}"
+        "{params.job} table {params.spec:q} --sources {input.sources:q} --output {output:q} "
+        "--log {log:q}"
 
 
 rule plot:
     """Draw a table."""
     input:
         stamp=STAMP,
-        table="results/tables/{figure}.csv",
+        table="<results>/tables/{figure}.csv",
         sources=wiring.input("sources"),  # the data, for a figure that shows examples
         also=wiring.input("also"),  # such as the table of runs behind a curve
     output:
         report(
-            "results/figures/{figure}.png",
+            "<results>/figures/{figure}.png",
             caption="../report/figure.rst",
             category="Figures",
             labels={"figure": "{figure}"},
         ),
     log:
-        "results/logs/plot/{figure}.log",
+        "<results>/logs/plot/{figure}.log",
     wildcard_constraints:
         figure=wiring.figures,
     localrule: True
@@ -65,8 +65,8 @@ rule plot:
         spec=wiring.spec,
         caption=wiring.caption,
     shell:
-        "{params.job} plot {params.spec:q} --table {input.table} --sources {input.sources} "
-        "--output {output} --log {log}"
+        "{params.job} plot {params.spec:q} --table {input.table:q} --sources {input.sources:q} "
+        "--output {output:q} --log {log:q}"
 
 
 rule page:
@@ -75,9 +75,9 @@ rule page:
         stamp=STAMP,
         sources=wiring.input("sources"),  # from table, plot and summarise
     output:
-        "results/{page}.html",
+        "<results>/{page}.html",
     log:
-        "results/logs/page/{page}.log",
+        "<results>/logs/page/{page}.log",
     wildcard_constraints:
         page="report|pruning",
     localrule: True
@@ -87,5 +87,5 @@ rule page:
         job=wiring.launcher,
         spec=wiring.spec,
     shell:
-        "{params.job} page {params.spec:q} --sources {input.sources} --output {output} "
-        "--log {log}"
+        "{params.job} page {params.spec:q} --sources {input.sources:q} --output {output:q} "
+        "--log {log:q}"

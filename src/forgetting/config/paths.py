@@ -2,34 +2,51 @@
 
 from pathlib import Path
 
-RESULTS = Path("results")
-STAMP = RESULTS / ".stamp"
-SHOWN = RESULTS / "config.json"
-PREVIOUS = RESULTS / "previous"
-DATASETS = RESULTS / "datasets"
-SORTED = RESULTS / "forgetting" / "sorted.pkl"
+from forgetting.core.home import results
+
+CONFIG = "config.json"  # says which config the files with fixed names show
+
+
+def shown() -> Path:
+    return results() / CONFIG
+
+
+def previous() -> Path:
+    return results() / "previous"
+
+
+def stamp() -> Path:
+    return results() / ".stamp"
+
+
+def ranking() -> Path:
+    return results() / "forgetting" / "sorted.pkl"
 
 
 def table(name: str) -> Path:
-    return RESULTS / "tables" / f"{name}.csv"
+    return results() / "tables" / f"{name}.csv"
 
 
 def figure(name: str) -> Path:
-    return RESULTS / "figures" / f"{name}.png"
+    return results() / "figures" / f"{name}.png"
 
 
 def page(name: str) -> Path:
-    return RESULTS / f"{name}.{'json' if name == 'summary' else 'html'}"
+    return results() / f"{name}.{'json' if name == 'summary' else 'html'}"
 
 
 def subset(strategy: str, percent: float) -> Path:
-    return RESULTS / "subsets" / f"{strategy}-{percent:g}.csv"
+    return results() / "subsets" / f"{strategy}-{percent:g}.csv"
+
+
+def dataset(version: str) -> Path:
+    return results() / "datasets" / version
 
 
 def checkpoint(output: Path) -> Path:
     """Where an unfinished run or encoding is saved. It is no output, which Snakemake would wipe."""
-    _, kind, *below = output.parts
-    inside = RESULTS.joinpath("checkpoints", *below)
+    kind, *below = output.relative_to(results()).parts
+    inside = results().joinpath("checkpoints", *below)
     return inside.with_suffix(".pt") if kind == "runs" else inside.parent
 
 

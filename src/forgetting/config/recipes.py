@@ -70,6 +70,7 @@ MODELS = {
     "resnet18": Model("forgetting.models.resnet:resnet18", _PAPER, 16, 0.0216, 0.0045),
     "wrn28_10": Model("forgetting.models.wide_resnet:wrn28_10", _WIDE, 150, 0.2),
 }
+TYPICAL_VECTOR = (512,)  # stands for an encoder's shape, which planning does not know
 ADAM_LR = 1e-3
 MIN_STEPS = 500  # small datasets get more epochs, up to MAX_EPOCHS, to reach this many updates
 MAX_EPOCHS = 60

@@ -18,11 +18,13 @@ from pydantic import (
 
 from forgetting.config import catalog
 from forgetting.config.recipes import MODELS
+from forgetting.core import home
 from forgetting.core.errors import UserError, unknown
 
 REFERENCE = r"[A-Za-z_][\w.]*:[A-Za-z_]\w*"
 # These say where and how jobs run, and change no result.
-RUNTIME_KEYS = {"data_root", "device", "jobs_per_gpu", "checkpoint_seconds"}
+MACHINE_KEYS = {"data_root", "device", "jobs_per_gpu", "checkpoint_seconds"}
+RUNTIME_KEYS = {*MACHINE_KEYS, "output"}
 
 
 def _not_a_switch(value: Any) -> Any:
@@ -68,6 +70,14 @@ def _known_encoding(name: str) -> str:
     except LookupError:
         raise ValueError(f"'{name}' is no text encoding; try utf-8, cp1252 or utf-16") from None
     return name
+
+
+def _plain_folder(name: str) -> str:
+    if set(name) & set("{}<>"):
+        raise ValueError(
+            "Snakemake gives { } < and > a meaning, so the folder's name may have none"
+        )
+    return str(home.shortest(name))
 
 
 def _count_or_auto(value: Any, check: ValidatorFunctionWrapHandler) -> Any:
@@ -201,6 +211,7 @@ class Columns(Section):
 class Settings(Section):
     dataset: str = "fashion_sample"
     data_root: str = "data"
+    output: Annotated[str, AfterValidator(_plain_folder)] = "results"
     columns: Columns = Columns()
     task: Literal["auto", "classification"] = "auto"
     encoding: Annotated[str, AfterValidator(_known_encoding)] = "utf-8"

@@ -7,10 +7,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from forgetting.core import store
+from forgetting.core import home, store
 
 Item = TypeVar("Item")
-CACHE = Path(".snakemake/forgetting")
 
 
 def digest(value: Any) -> str:
@@ -22,15 +21,15 @@ def content_digest(content: bytes | Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
-def read_cache(name: str) -> dict[str, Any]:
+def read_cache(name: str, folder: Path | None = None) -> dict[str, Any]:
     try:
-        return json.loads((CACHE / f"{name}.json").read_bytes())
+        return json.loads(((folder or home.cache()) / f"{name}.json").read_bytes())
     except (OSError, ValueError):
         return {}
 
 
-def write_cache(name: str, content: dict[str, Any]) -> None:
-    store.write_text(CACHE / f"{name}.json", json.dumps(content))
+def write_cache(name: str, content: dict[str, Any], folder: Path | None = None) -> None:
+    store.write_text((folder or home.cache()) / f"{name}.json", json.dumps(content))
 
 
 def with_progress(items: Sequence[Item], what: str) -> Iterable[Item]:

@@ -8,6 +8,10 @@ class UserError(Exception):
     """Something that the user can put right. The message says what, and how."""
 
 
+class Shown(UserError):
+    """The workflow has stopped, and has already shown why."""
+
+
 class NotApplicable(UserError):
     """An output that this config cannot have."""
 

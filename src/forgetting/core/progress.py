@@ -1,7 +1,13 @@
 """How far a job has come. The log gets every line, and a terminal few or none."""
 
+import contextlib
 import logging
+import os
+import re
+import sys
 import time
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +16,8 @@ PREFIX = "progress: "
 # Set where a progress bar reads the logs, so that jobs leave the terminal to it.
 QUIET = "FORGETTING_QUIET"
 ANSWERS = "FORGETTING_ANSWERS"  # set by a command that prints findings in place of a list of files
+SECONDS_BETWEEN_LINES = 15  # where the output is no terminal
+_SHOW: ContextVar[Callable[[str], None] | None] = ContextVar("show", default=None)
 log = logging.getLogger("forgetting.progress")
 
 
@@ -24,14 +32,44 @@ planned: dict[Path, Work] = {}
 
 def title(output: Path) -> str:
     """A job's file, without the digests in its name."""
-    if len(output.parts) < 4:
+    if not (keyed := re.fullmatch(r"(.*)(-[0-9a-f]{8}){3}", output.parent.name)):
         return output.name
-    kind, name = output.parents[1].name, output.parent.name.rsplit("-", 3)[0]
-    return " ".join([kind, name, *([output.stem] if output.stem.startswith("seed") else [])])
+    seed = [output.stem] if output.stem.startswith("seed") else []
+    return " ".join([output.parents[1].name, keyed[1], *seed])
+
+
+def is_answering() -> bool:
+    return bool(os.environ.get(ANSWERS) or _SHOW.get())
 
 
 def report(text: str) -> None:
-    log.info("%s%s", PREFIX, text)
+    if show := _SHOW.get():
+        show(text)
+    else:
+        log.info("%s%s", PREFIX, text)
+
+
+@contextlib.contextmanager
+def shown(name: str) -> Iterator[None]:
+    """For a job in the calling process. One that ends soon says nothing."""
+    on_terminal = sys.stderr.isatty()
+    pause = 1 if on_terminal else SECONDS_BETWEEN_LINES
+    due, width = time.monotonic() + pause, 0
+
+    def show(text: str) -> None:
+        nonlocal due, width
+        if time.monotonic() >= due:
+            line, due = f"{name}: {text}".ljust(width), time.monotonic() + pause
+            width = len(line) * on_terminal
+            print(line, end="\r" if on_terminal else "\n", file=sys.stderr, flush=True)
+
+    token = _SHOW.set(show)
+    try:
+        yield
+    finally:
+        _SHOW.reset(token)
+        if width:
+            print(" " * width, end="\r", file=sys.stderr)
 
 
 class Progress:

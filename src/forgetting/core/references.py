@@ -10,6 +10,7 @@ import functools
 import importlib
 import importlib.util
 import inspect
+import os
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -20,6 +21,10 @@ from forgetting.core.errors import UserError
 
 WHOLE = "*"
 _OUR_ROOT = (Path(__file__).parents[2],)
+# As with compiled code, only the first use of an installation then pays for its digests.
+_BESIDE_THE_CODE = (
+    Path(__file__).with_name("__pycache__") if os.access(Path(__file__).parent, os.W_OK) else None
+)
 _IGNORED_FIELDS = {"annotation", "returns", "type_comment", "kind", "ctx"}
 
 
@@ -207,7 +212,7 @@ def _known_digests() -> dict[str, str]:
     """Those that were worked out before, if no file of this package has changed since."""
     files = sorted(_OUR_ROOT[0].glob("forgetting/**/*.py"))
     state = digest([(str(file), file.stat().st_size, file.stat().st_ctime_ns) for file in files])
-    known = read_cache("code")
+    known = read_cache("code", _BESIDE_THE_CODE)
     return known if known.get("state") == state else {"state": state}
 
 
@@ -216,5 +221,5 @@ def our_digest(*references: str) -> str:
     known, key = _known_digests(), " ".join(references)
     if key not in known:
         known[key] = code_digest(*references)
-        write_cache("code", known)
+        write_cache("code", dict(known), _BESIDE_THE_CODE)
     return known[key]

@@ -63,7 +63,7 @@ def write_pickle(path: Path, content: dict[str, Any]) -> None:
         pickle.dump(content, file, protocol=5)
 
 
-def read_pickle(path: Path, remedy: str = REMAKE) -> dict[Any, Any]:
+def read_pickle(path: Path, remedy: str = REMAKE, newest: int = FORMAT) -> dict[Any, Any]:
     """A dict of built-in types and NumPy values. Nothing in the file can run code."""
     try:
         with path.open("rb") as file:
@@ -74,7 +74,7 @@ def read_pickle(path: Path, remedy: str = REMAKE) -> dict[Any, Any]:
         raise UserError(f"Cannot read {path}: {error!r}. {remedy}") from error
     if not isinstance(content, dict):
         raise UserError(f"Cannot read {path}: it holds no dict. {remedy}")
-    if content.get("format", FORMAT) > FORMAT:
+    if content.get("format", FORMAT) > newest:
         raise UserError(f"{path} was written by a newer release of forgetting. Upgrade to read it.")
     return content
 

@@ -4,6 +4,7 @@ import io
 import itertools
 import warnings
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -44,12 +45,18 @@ def strategy_colours(names: Iterable[str]) -> dict[str, str]:
     return _STRATEGY_COLOURS | dict(zip(further, itertools.cycle(_FURTHER_COLOURS)))
 
 
+def applied() -> AbstractContextManager[Any]:
+    """Figures are drawn within this, which leaves a caller's own style alone."""
+    import matplotlib.style
+
+    return matplotlib.style.context(["default", _SETTINGS])
+
+
 def panels(
     title: str, subtitle: str, columns: int = 1, rows: int = 1, **options: Any
 ) -> tuple[Figure, Any]:
     import matplotlib.figure
 
-    matplotlib.rcParams.update(_SETTINGS)
     size = options.pop("size", (7.2 if columns == 1 else 4.8 * columns, 0.8 + 3.8 * rows))
     figure = matplotlib.figure.Figure(figsize=size, layout="constrained")
     line = 0.25 / size[1]

@@ -10,7 +10,7 @@ import numpy as np
 
 from forgetting.core import store
 from forgetting.core.errors import UserError
-from forgetting.data.dataset import Prepared, load_inputs
+from forgetting.data.dataset import FORMAT, Prepared, load_inputs
 
 LATEST = 3  # states that are looked at
 UNKNOWN = 0  # the fingerprint of an example that nothing can be taken from
@@ -52,7 +52,7 @@ def find(output: Prepared, wanted: np.ndarray) -> Stock | None:
     found = []
     for files in _states(output):
         with contextlib.suppress(UserError):  # a damaged state only saves no time
-            about = store.read_pickle(files.about)
+            about = store.read_pickle(files.about, newest=FORMAT)
             rows = rows_of(wanted, about.get("fingerprints", wanted[:0]))
             if (rows >= 0).any():
                 found.append(Stock(about, load_inputs(files), rows))

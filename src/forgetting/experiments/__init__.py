@@ -2,7 +2,7 @@
 
 `needs(plan)` gives the arguments of `table`. Jobs among them arrive there as their files.
 `figure(table, subtitle)`, if there is one, draws that table, and the module's docstring is its
-caption. `figure_needs(plan)` may give it another subtitle and further arguments, and `ALSO` lists
+caption. `figure_needs(plan)` may give it another subtitle and further arguments, and `also()` lists
 files that are made along with it.
 """
 
@@ -14,10 +14,6 @@ NAMES = (
     "removal_runs",
     "recommendation",
     "examples",
-    "label_issues",
-    "test_label_issues",
-    "duplicates",
-    "outliers",
     "correction_gain",
     "forgetting_histogram",
     "example_gallery",
@@ -35,11 +31,10 @@ NAMES = (
     "data_map",
     "score_agreement",
 )
-PAGES = ("report", "pruning", "summary")  # in pages/, each with `needs` and `page`
 
 
 def load(name: str) -> ModuleType:
-    return importlib.import_module(f"{__name__}.{'pages.' if name in PAGES else ''}{name}")
+    return importlib.import_module(f"{__name__}.{name}")
 
 
 def with_figures() -> list[str]:

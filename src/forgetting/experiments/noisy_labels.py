@@ -14,7 +14,9 @@ from forgetting.experiments.parts.subtitles import describe
 from forgetting.experiments.plan import Needs, Plan
 from forgetting.steps.aggregate import load_scores
 
-ALSO = (paths.table("flipped_labels"),)
+
+def also() -> list[Path]:
+    return [paths.table("flipped_labels")]
 
 
 def needs(plan: Plan) -> Needs:

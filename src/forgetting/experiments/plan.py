@@ -10,14 +10,14 @@ from typing import Any
 from forgetting.analysis.labels.folds import FOLDS
 from forgetting.config import catalog, recipes
 from forgetting.config.jobs import Job, OwnCode
-from forgetting.config.paths import RESULTS
 from forgetting.config.recipes import Recipe
 from forgetting.config.settings import Settings
 from forgetting.config.specs import Corruption, Holdout, Judging, Run, Scores, Subset, Survey
 from forgetting.core.errors import NotApplicable, UserError
 from forgetting.core.references import code_digest
-from forgetting.data.dataset import held_out_of
+from forgetting.data.examples import held_out_of
 from forgetting.experiments import sources
+from forgetting.steps import job
 from forgetting.steps.methods import digests
 
 Jobs = tuple[Job, ...]  # one per seed
@@ -27,8 +27,8 @@ MAX_LOGITS = 100_000_000  # examples × classes; beyond it, labels are judged as
 SMALL_SECONDS = 20  # a fold on one core, up to which starting a job for each would cost too much
 
 
-def _one(job: Job | None) -> Jobs:
-    return (job,) if job else ()
+def _one(source: Job | None) -> Jobs:
+    return (source,) if source else ()
 
 
 class Plan:
@@ -71,8 +71,8 @@ class Plan:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """Of the network's inputs. An encoder's width is not known yet; this one is typical."""
-        return (512,) if self.vectors else self.survey.shape
+        """Of the network's inputs."""
+        return recipes.TYPICAL_VECTOR if self.vectors else self.survey.shape
 
     def complete(self, chosen: dict[str, Any]) -> Recipe:
         return recipes.complete(chosen, self.shape, self.survey.num_train, self.survey.mirrored)
@@ -137,18 +137,15 @@ class Plan:
         sizes = self._sizes(Run(0, recipe, **fields), next(iter(subsets), None))
         recipe = recipes.named_for(recipe, sizes)
         return tuple(
-            Job(
-                step="train",
-                spec=Run(seed, recipe, corruption=corruption, **fields),
-                place=RESULTS / "runs" / dataset / kind / (f"{model}-{title}" if title else model),
-                files=(f"seed{seed}.pkl",),
-                inputs={
-                    "data": (self.data,),
-                    "vectors": _one(self.vectors),
-                    "subset": subsets[index : index + 1],
-                },
-                methods=methods,
+            job(
+                "train",
+                f"{dataset}/{kind}/{model}-{title}" if title else f"{dataset}/{kind}/{model}",
+                Run(seed, recipe, corruption=corruption, **fields),
+                methods,
                 own_code=self._own_code(recipe.model, module) if module else None,
+                data=(self.data,),
+                vectors=_one(self.vectors),
+                subset=subsets[index : index + 1],
             )
             for index, seed in enumerate(seeds or self.seeds)
         )
@@ -169,14 +166,13 @@ class Plan:
         names = tuple(columns)
         own = {name: self.settings.scores[name] for name in names if name in self.settings.scores}
         seeds = tuple(run.spec.seed for run in runs if run.step)
-        return Job(
-            step="aggregate",
-            spec=Scores(names, seeds, own or None),
-            place=RESULTS / "scores" / (names[0] if len(names) < 4 else "all"),
-            files=("scores.pkl",),
-            inputs={"runs": runs},
-            methods=digests("aggregate", *(f"score.{name}" for name in names if name not in own)),
+        return job(
+            "aggregate",
+            names[0] if len(names) < 4 else "all",
+            Scores(names, seeds, own or None),
+            digests("aggregate", *(f"score.{name}" for name in names if name not in own)),
             own_code=self._own_code(*own.values()) if own else None,
+            runs=runs,
         )
 
     @property
@@ -188,7 +184,7 @@ class Plan:
         return self.scores(self.observed, [*catalog.COLUMNS, *self.settings.scores])
 
     @property
-    def has_held_out_runs(self) -> bool:
+    def has_held_out_scores(self) -> bool:
         if self.settings.runs:
             return False
         return (
@@ -212,20 +208,14 @@ class Plan:
         )
 
     def _shallow(self, spec: Judging) -> Job:
-        return Job(
-            step="fit_shallow",
-            spec=spec,
-            place=RESULTS / "audits" / self.folder,
-            files=("shallow.pkl",),
-            inputs={"data": (self.data,), "vectors": _one(self.vectors)},
-            methods=digests("fit_shallow"),
-        )
+        methods, vectors = digests("fit_shallow"), _one(self.vectors)
+        return job("fit_shallow", self.folder, spec, methods, data=(self.data,), vectors=vectors)
 
     @cached_property
     def audit(self) -> Job:
         """The one verdict on the labels, for the pages and for `auto` alike."""
         inputs: dict[str, Jobs] = dict.fromkeys(("runs", "shallow", "scores", "data"), ())
-        if self.has_held_out_runs:
+        if self.has_held_out_scores:
             spec, method = Judging(self.settings.data_seed, self.holdout), "judge.held_out"
             inputs |= {"runs": self._held_out(), "data": (self.data,)}
             if len(self.shape) == 1:
@@ -237,14 +227,8 @@ class Plan:
             inputs["scores"] = (self.scores(self.observed, catalog.AUDIT_COLUMNS),)
             inputs["data"] = (self.data,) if self.settings.corrections else ()
             spec, method = Judging(), "judge.dynamics"
-        return Job(
-            step="judge",
-            spec=spec,
-            place=RESULTS / "audits" / ("recorded" if self.settings.runs else self.folder),
-            files=("audit.pkl",),
-            inputs=inputs,
-            methods=digests(method),
-        )
+        name = "recorded" if self.settings.runs else self.folder
+        return job("judge", name, spec, digests(method), "", None, **inputs)
 
     @cached_property
     def _points(self) -> dict[str, Jobs]:
@@ -257,14 +241,8 @@ class Plan:
     def neighbours(self) -> Job | None:
         if not self._points:
             return None
-        return Job(
-            step="neighbours",
-            spec={"kind": self.survey.kind},
-            place=RESULTS / "neighbours" / self.folder,
-            files=("neighbours.pkl",),
-            inputs=self._points,
-            methods=digests("neighbours"),
-        )
+        spec, methods = {"kind": self.survey.kind}, digests("neighbours")
+        return job("neighbours", self.folder, spec, methods, "", None, **self._points)
 
     def subsets(
         self,
@@ -277,23 +255,21 @@ class Plan:
         """A subset per seed, by one of the DRAWS of steps/select.py."""
         selector = [f"selector.{strategy.selector}"] if strategy else []
         holdout = None if self.settings.runs else self.holdout
-        return tuple(
-            Job(
-                step="select",
-                spec=Subset(seed, draw, arguments, strategy, holdout, bool(self.settings.runs)),
-                place=RESULTS / "selections" / title,
-                files=(f"seed{seed}.pkl",),
-                inputs={
-                    "scores": _one(scores),
-                    "audit": (self.audit,) if strategy and strategy.needs_audit else (),
-                    "data": () if scores else (self.data,),
-                    "vectors": (),
-                }
-                | (self._points if strategy and strategy.needs_points else {}),
-                methods=digests("select", f"draw.{draw}", *selector),
-            )
-            for seed in self.seeds
+        inputs = {
+            "scores": _one(scores),
+            "audit": (self.audit,) if strategy and strategy.needs_audit else (),
+            "data": () if scores else (self.data,),
+            "vectors": (),
+        }
+        inputs |= self._points if strategy and strategy.needs_points else {}
+        methods, keep_unseen = (
+            digests("select", f"draw.{draw}", *selector),
+            bool(self.settings.runs),
         )
+        specs = (
+            Subset(seed, draw, arguments, strategy, holdout, keep_unseen) for seed in self.seeds
+        )
+        return tuple(job("select", title, spec, methods, "", None, **inputs) for spec in specs)
 
     def pruned(self, name: str, percent: float, ranking: Jobs = ()) -> Jobs:
         strategy, scores = catalog.strategy(name, self.settings.scores), None

@@ -12,7 +12,7 @@ from forgetting.core.errors import NotApplicable
 from forgetting.data.dataset import load_examples
 from forgetting.experiments.parts.curves import Curve, curve
 from forgetting.experiments.plan import Needs, Plan
-from forgetting.steps.audits import load_audit
+from forgetting.steps.verdicts import load_verdicts
 
 
 def needs(plan: Plan) -> Needs:
@@ -34,11 +34,11 @@ def table(runs: Curve, audit: Path, tolerance: float, seed: int) -> pd.DataFrame
     full = np.stack(correct.pop("none")[0.0])
     pruned = {name: {p: np.stack(s) for p, s in by.items()} for name, by in correct.items()}
     labels, examples = runs.test_labels(), load_examples(runs.data)
-    classes = np.unique(examples.labels[examples.labels >= 0])
+    classes = np.unique(examples.labels[examples.usable])
     choosing = choosing_part(labels, seed)
     advice = recommend(Trials(full, pruned, labels, classes), choosing, tolerance)
     sizes = np.bincount(labels[~choosing], minlength=len(examples.classes))[classes]
-    learned, rows = load_audit(audit).learned, []
+    learned, rows = load_verdicts(audit).learned, []
     for found in advice:
         # Removing examples costs nothing where there is nothing to lose.
         if not learned or (found.percent and not beats_guessing(full, labels)):

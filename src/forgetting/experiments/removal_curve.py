@@ -22,8 +22,11 @@ from forgetting.experiments.parts.subtitles import describe_retraining
 from forgetting.experiments.plan import Needs, Plan
 from forgetting.steps.aggregate import load_scores
 
-ALSO = (paths.table("removal_runs"), paths.SORTED)
 CLIFF = 10  # points below full data, past which a second panel shows the top of the curve
+
+
+def also() -> list[Path]:
+    return [paths.table("removal_runs"), paths.ranking()]
 
 
 def needs(plan: Plan) -> Needs:

@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from forgetting.config.jobs import Job
-from forgetting.config.paths import RESULTS
 from forgetting.config.settings import Settings
 from forgetting.config.specs import Data, Vectors
 from forgetting.core.errors import UserError, unknown
@@ -12,7 +11,7 @@ from forgetting.data import recordings
 from forgetting.data.encoders import hub
 from forgetting.data.sources import builtin
 from forgetting.data.sources.survey import survey as survey_own
-from forgetting.steps import correct
+from forgetting.steps import correct, job
 from forgetting.steps.methods import digests
 
 OWN = "own"  # stands for any dataset of the user's, so that renaming one renames no run
@@ -44,30 +43,16 @@ def prepared(settings: Settings) -> Job:
     else:
         survey = builtin.survey(source, options)
         methods = digests("read.builtin", f"dataset.{source}")
-    return Job(
-        step="prepare",
-        spec=Data(source, survey, options),
-        place=RESULTS / "data" / name,
-        files=("examples.pkl", "inputs.npy"),
-        content=survey.content,
-        methods=methods,
-    )
+    return job("prepare", name, Data(source, survey, options), methods, content=survey.content)
 
 
 def corrected(settings: Settings, data: Job) -> Job:
     if not settings.corrections:
         return data
     content = correct.content(settings.corrections)
-    return Job(
-        step="correct",
-        spec=replace(data.spec, corrections=(settings.corrections, content)),
-        place=RESULTS / "corrected" / data.place.name,
-        files=("examples.pkl",),
-        lent=(data.outputs[1],),
-        inputs={"data": (data,)},
-        content=content,
-        methods=digests("correct"),
-    )
+    spec = replace(data.spec, corrections=(settings.corrections, content))
+    made = job("correct", data.place.name, spec, digests("correct"), content, data=(data,))
+    return replace(made, lent=(data.outputs[1],))
 
 
 def encoded(settings: Settings, data: Job) -> Job | None:
@@ -78,22 +63,10 @@ def encoded(settings: Settings, data: Job) -> Job | None:
     if settings.dataset == "permuted_mnist":
         raise UserError("Bad config: permuted_mnist cannot go through an encoder.")
     dense = ["encode.dense"] if survey.kind == "text" and hub.head_modules(weights) else []
-    download = Job(
-        step="download",
-        spec=weights,
-        place=RESULTS / "encoders" / "weights",
-        files=("weights.pkl",),
-        content=weights.revision,
-        methods=digests(*dense),  # an earlier download lacks those weights
-    )
-    return Job(
-        step="encode",
-        spec=Vectors(data.spec, weights),
-        place=RESULTS / "vectors" / folder_name(settings),
-        files=("encoding.pkl", "inputs.npy"),
-        inputs={"data": (data,), "weights": (download,)},
-        methods=digests("encode", *dense),
-    )
+    # An earlier download lacks the weights of Dense modules.
+    download = job("download", "weights", weights, digests(*dense), weights.revision)
+    spec, methods = Vectors(data.spec, weights), digests("encode", *dense)
+    return job("encode", folder_name(settings), spec, methods, data=(data,), weights=(download,))
 
 
 def recorded(settings: Settings) -> tuple[Job, ...]:

@@ -14,6 +14,7 @@ from forgetting.core import store
 from forgetting.core.errors import UserError
 from forgetting.core.references import parameters, resolve
 from forgetting.data import recordings
+from forgetting.steps.call import Call
 
 SUMMED = ("forgetting_count", "never_learned", "presentations")  # over runs; the rest are averaged
 
@@ -66,12 +67,13 @@ def score_run(
     return columns | whole | {"presentations": run["presentations"].astype(np.float32)}
 
 
-def aggregate(spec: Scores, runs: list[Path], output: Path) -> None:
+def aggregate(call: Call[Scores]) -> None:
+    spec = call.spec
     own = {name: resolve(reference) for name, reference in (spec.own or {}).items()}
     known = catalog.COLUMNS | catalog.AUDIT_COLUMNS | own
     functions = {name: known[name] for name in spec.columns}
-    table = score_runs(histories(runs, are_ours=bool(spec.seeds)), functions)
-    store.save(output, vars(table))
+    table = score_runs(histories(call.inputs.runs, are_ours=bool(spec.seeds)), functions)
+    store.save(call.output, vars(table))
 
 
 def score_runs(

@@ -10,10 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from forgetting.config.specs import Data
-from forgetting.core import store
 from forgetting.core.digests import file_digests
 from forgetting.core.errors import UserError, unknown
-from forgetting.data.dataset import Examples, Prepared, load_examples
+from forgetting.data.dataset import load_examples, save_examples
+from forgetting.data.examples import NO_LABEL, Examples, Review
+from forgetting.steps.call import Call
 
 log = logging.getLogger(__name__)
 NEEDED = ("id", "label", "corrected_label")
@@ -79,16 +80,13 @@ def _is_named(cell: str, name: str) -> bool:
 
 
 def _position(row: Row, examples: Examples, mark: str) -> int:
-    splits = {
-        "train": range(examples.num_train),
-        "test": range(examples.num_train, len(examples.labels)),
-    }
-    if (split := row["split"].lower() or "train") not in splits:
-        raise ValueError(unknown("split", split, splits))
-    if not row["id"].isdecimal() or int(row["id"]) >= len(splits[split]):
+    if (split := row["split"].lower() or "train") not in examples.splits:
+        raise ValueError(unknown("split", split, examples.splits))
+    if not row["id"].isdecimal() or int(row["id"]) >= examples.splits[split]:
         raise ValueError(f"the {split} split has no id '{row['id']}'")
-    position = splits[split][int(row["id"])]
-    name, label = examples.names[position], examples.label_name(position)
+    position = examples.span(split).start + int(row["id"])
+    name, number = examples.names[position], examples.labels[position]
+    label = examples.classes[number] if number != NO_LABEL else ""
     if (row["name"] and not _is_named(row["name"], name)) or not _could_be(row["label"], label):
         raise ValueError(
             f"id {row['id']} is '{name}' with the label '{label}', not '{row['name'] or name}' "
@@ -114,7 +112,7 @@ def _new_label(row: Row, old: int, classes: dict[str, int]) -> int:
     if decision not in DECISIONS:
         raise ValueError(unknown("decision", decision, DECISIONS))
     if decision == "remove":
-        return -1
+        return NO_LABEL
     found = _classes_meant(cell, classes)
     if decision == "keep":
         if found and old not in found:
@@ -145,19 +143,22 @@ def apply(rows: dict[int, Row], examples: Examples, file: str, mark: str) -> Exa
         raise UserError("\n  ".join([first, *problems[:PROBLEMS_SHOWN], *advice]))
     labels = examples.labels.copy()
     labels[list(decided)] = list(decided.values())
-    if labels[: examples.num_train].max() < 0:
+    if (labels[examples.span("train")] == NO_LABEL).all():
         raise UserError(f"{file} removes every training example, so it is not applied.")
-    reviewed = np.array(sorted(decided), int)
-    return replace(examples, labels=labels, given=examples.labels, reviewed=reviewed)
+    return replace(
+        examples, labels=labels, review=Review(examples.labels, np.array(sorted(decided), int))
+    )
 
 
-def correct(spec: Data, data: Prepared, output: Path) -> None:
-    assert spec.corrections
-    file, planned = spec.corrections
+def correct(call: Call[Data]) -> None:
+    assert call.spec.corrections
+    file, planned = call.spec.corrections
     if content(file) != planned:
         raise UserError("The corrections changed while the workflow ran. Run it again.")
-    examples = apply(read_review(Path(file).expanduser()), load_examples(data), file, mark_of(spec))
-    if emptied := examples.emptied_classes(examples.reviewed[:0]):
+    examples = apply(
+        read_review(Path(file).expanduser()), load_examples(call.data), file, mark_of(call.spec)
+    )
+    if emptied := examples.emptied_classes(np.zeros(0, int)):
         examples.notes.append(f"The review leaves no training example of: {', '.join(emptied)}.")
         log.warning(examples.notes[-1])
-    store.save(output, vars(examples))
+    save_examples(call.output, examples)

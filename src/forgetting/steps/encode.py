@@ -7,19 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from forgetting.config import paths
-from forgetting.config.specs import Machine, Vectors
+from forgetting.config.specs import Machine, Vectors, Weights
 from forgetting.core import store
 from forgetting.data import earlier
-from forgetting.data.dataset import (
-    Examples,
-    Prepared,
-    chunks,
-    load_examples,
-    load_inputs,
-    write_inputs,
-)
+from forgetting.data.dataset import Prepared, chunks, load_examples, load_inputs, write_inputs
 from forgetting.data.earlier import Stock
+from forgetting.data.encoders import hub
+from forgetting.data.examples import Examples
 from forgetting.data.sources.images import is_small
+from forgetting.steps.call import Call
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +31,7 @@ def _fingerprints(spec: Vectors, examples: Examples, prepared: np.ndarray) -> np
     else:  # as 0.1.0 prepared them
         contents = (f"{survey.content} {index}".encode() for index in range(len(prepared)))
     found = earlier.fingerprints(contents, (spec.weights, survey.levels, is_small(survey)))
-    return np.where(examples.labels >= 0, found, earlier.UNKNOWN)
+    return np.where(examples.usable, found, earlier.UNKNOWN)
 
 
 def _encoded(
@@ -47,7 +43,7 @@ def _encoded(
 
     distinct, first = np.unique(wanted, return_index=True)
     ids = np.sort(first[distinct != earlier.UNKNOWN])
-    with devices.claim(machine) as device:
+    with devices.claim(machine) as device, hub.quiet():
         bfloat16 = device.type == "cpu" and devices.hardware(device).bfloat16
         vectors, cuts = encode_examples(
             spec, data, ids, device, bfloat16, checkpoint, machine.checkpoint_seconds
@@ -71,10 +67,15 @@ def _write(stocks: list[Stock], prepared: np.ndarray, output: Prepared) -> None:
     write_inputs(output, count, map(block, chunks(count, width)))
 
 
-def encode(spec: Vectors, data: Prepared | None, output: Prepared, machine: Machine) -> None:
-    if all(path.exists() for path in output):
+def download(call: Call[Weights]) -> None:
+    hub.download(call.spec)
+    store.save(call.output, vars(call.spec))
+
+
+def encode(call: Call[Vectors]) -> None:
+    if all(path.exists() for path in call.outputs):
         return
-    assert data
+    spec, data, output = call.spec, call.data, Prepared(*call.outputs)
     prepared, checkpoint = load_inputs(data), paths.checkpoint(output.about)
     wanted = missing = _fingerprints(spec, load_examples(data), prepared)
     stocks = []
@@ -84,7 +85,7 @@ def encode(spec: Vectors, data: Prepared | None, output: Prepared, machine: Mach
         new, usable = (np.sum(found != earlier.UNKNOWN) for found in (missing, wanted))
         log.warning("Encoding only what is new: %d of %d examples.", new, usable)
     if (missing != earlier.UNKNOWN).any():
-        stocks.append(_encoded(spec, data, missing, checkpoint, machine))
+        stocks.append(_encoded(spec, data, missing, checkpoint, call.machine))
     _write(stocks, prepared, output)
     cuts = np.sum([np.where(s.rows >= 0, s.about["cuts"][s.rows], 0) for s in stocks], axis=0)
     about = {"fingerprints": wanted, "width": stocks[0].about["width"], "cuts": cuts}

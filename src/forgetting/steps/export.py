@@ -11,7 +11,8 @@ import numpy as np
 
 from forgetting.config.specs import Data, Holdout
 from forgetting.core.errors import UserError
-from forgetting.data.dataset import Examples, Prepared, load_examples, load_inputs
+from forgetting.data.dataset import Prepared, load_examples, load_inputs
+from forgetting.data.examples import NO_LABEL, Examples
 from forgetting.data.export import (
     Changes,
     arrays,
@@ -24,6 +25,7 @@ from forgetting.data.export import (
 from forgetting.data.sources import folders, survey
 from forgetting.data.sources.builtin import BUILTIN
 from forgetting.steps.aggregate import load_scores
+from forgetting.steps.call import Call
 from forgetting.steps.identities import identities
 from forgetting.steps.select import load_subset
 
@@ -40,7 +42,7 @@ class Export:
 def _donors(examples: Examples, relabelled: list[int]) -> dict[int, int]:
     """Tables may differ in how they store a label, so one from the same table is preferred."""
     before = examples.given_labels.tolist()
-    homes = [place.rpartition(", row ")[0] for place in examples.places] or [""] * len(before)
+    homes = [examples.table.place(i)[0] if examples.table else "" for i in range(len(before))]
     anywhere = {label: index for index, label in enumerate(before)}
     at_home = {pair: index for index, pair in enumerate(zip(homes, before, strict=True))}
     labels = {index: int(examples.labels[index]) for index in relabelled}
@@ -49,13 +51,15 @@ def _donors(examples: Examples, relabelled: list[int]) -> dict[int, int]:
 
 def changes_of(examples: Examples, pruned: np.ndarray) -> Changes:
     labels, before = examples.labels, examples.given_labels
-    dropped = np.union1d(np.flatnonzero((labels < 0) & (before >= 0)), pruned)
+    dropped = np.union1d(np.flatnonzero(~examples.usable & (before != NO_LABEL)), pruned)
     relabelled = np.setdiff1d(np.flatnonzero(labels != before), dropped).tolist()
     return Changes(dropped, _donors(examples, relabelled))
 
 
 def _builtin(name: str, data: Prepared, examples: Examples, changes: Changes, output: Path) -> None:
-    x, y = (np.split(a, [examples.num_train]) for a in (load_inputs(data), examples.given_labels))
+    x, y = (
+        np.split(a, [examples.splits["train"]]) for a in (load_inputs(data), examples.given_labels)
+    )
     with tempfile.TemporaryDirectory(dir=output) as scratch:
         np.savez(
             whole := Path(scratch, "whole.npz"),
@@ -85,10 +89,10 @@ def _files(spec: Data, examples: Examples, changes: Changes, output: Path) -> No
     source, base = Path(spec.source).expanduser(), survey.base_folder(spec.source)
     encoding, by_rows = spec.options.get("encoding", "utf-8"), given.named_by_rows(spec)
     names = given.names(spec, by_rows)
-    if examples.places:
-        edits = tables.edits_of(base, encoding, examples, changes)
-        moves = dict.fromkeys(_unneeded(by_rows, set(map(examples.place, changes.dropped))))
-        targets = sidecars.targets(names, moves) | {name: [name] for name in examples.label_cells}
+    if table := examples.table:
+        edits = tables.edits_of(base, encoding, table, changes)
+        moves = dict.fromkeys(_unneeded(by_rows, set(map(table.place, changes.dropped))))
+        targets = sidecars.targets(names, moves) | {name: [name] for name in table.label_cells}
     else:
         moves = class_folders.moves(base, names, examples, changes)
         targets = sidecars.targets(names, moves)
@@ -118,21 +122,20 @@ def write(spec: Data, data: Prepared, examples: Examples, changes: Changes, outp
         _builtin(spec.source, data, examples, changes, output)
     elif survey.survey(spec.source, spec.options).content != spec.survey.content:
         raise UserError(f"{source} changed while the workflow ran. Run the same command again.")
-    elif source.is_file() and not examples.places:
+    elif source.is_file() and not examples.table:
         arrays.write(source, changes, output / source.name)
     else:
         _files(spec, examples, changes, output)
 
 
-def export(
-    spec: Export, data: Prepared, subset: Path | None, scores: Path | None, output: Path
-) -> None:
+def export(call: Call[Export]) -> None:
+    spec, data, scores, subset = call.spec, call.data, call.inputs.scores, call.inputs.subset
     examples, pruned = load_examples(data), np.zeros(0, int)
     if scores:  # of recorded runs, which must be of this very data
         identities(data, load_scores(scores))
     if subset:
         pruned = np.setdiff1d(examples.split(spec.holdout)[0], load_subset(subset))
     try:
-        write(spec.data, data, examples, changes_of(examples, pruned), output)
+        write(spec.data, data, examples, changes_of(examples, pruned), call.output)
     except OSError as error:
         raise UserError(f"Cannot export {spec.data.source}: {error}") from error

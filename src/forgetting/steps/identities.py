@@ -5,7 +5,22 @@ import pandas as pd
 
 from forgetting.core.errors import UserError
 from forgetting.data.dataset import Prepared, load_examples
+from forgetting.data.examples import Examples
 from forgetting.steps.aggregate import ScoreTable
+
+
+def of_every_split(examples: Examples, scores: ScoreTable | None = None) -> pd.DataFrame:
+    """`split`, `id`, `name` and `label`, by position. Any `scores` must be of these examples."""
+    labels, sizes = examples.label_names(examples.labels), list(examples.splits.values())
+    if scores:
+        _require_same_examples(scores, labels[examples.span("train")])
+    columns = {
+        "split": np.array(list(examples.splits), object).repeat(sizes),
+        "id": np.concatenate([np.arange(size) for size in sizes]),
+        "name": examples.names,
+        "label": labels,
+    }
+    return pd.DataFrame(columns)
 
 
 def identities(data: Prepared | None, scores: ScoreTable | None = None) -> pd.DataFrame:
@@ -15,11 +30,7 @@ def identities(data: Prepared | None, scores: ScoreTable | None = None) -> pd.Da
         labels = np.where(scores.labels < 0, "", scores.labels.astype(str))
         return pd.DataFrame({"id": scores.ids, "name": "", "label": labels})
     examples = load_examples(data)
-    count = examples.num_train
-    labels = np.array([*examples.classes, ""], object)[examples.labels[:count]]
-    if scores:
-        _require_same_examples(scores, labels)
-    return pd.DataFrame({"id": np.arange(count), "name": examples.names[:count], "label": labels})
+    return of_every_split(examples, scores).iloc[examples.span("train")].drop(columns="split")
 
 
 def _require_same_examples(scores: ScoreTable, labels: np.ndarray) -> None:

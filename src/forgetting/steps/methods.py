@@ -29,10 +29,10 @@ CODE = {
     "driver.held_out": "forgetting.training.drivers:HeldOutTrainer",
     "scaling": "forgetting.analysis.scaling:fit_scaling",  # the part of `train` that vectors need
     "correct": "forgetting.steps.correct:correct",
-    "neighbours": "forgetting.steps.neighbours:search",
-    "fit_shallow": "forgetting.steps.fit_shallow:shallow_scores",
-    "judge.held_out": "forgetting.steps.judge:from_held_out",
-    "judge.dynamics": "forgetting.steps.judge:from_dynamics",
+    "neighbours": "forgetting.audit.neighbours:search",
+    "fit_shallow": "forgetting.audit.fit_shallow:shallow_scores",
+    "judge.held_out": "forgetting.audit.judge:from_held_out",
+    "judge.dynamics": "forgetting.audit.judge:from_dynamics",
     **{f"model.{name}": model.builder for name, model in recipes.MODELS.items()},
 }
 _FUNCTIONS = {

@@ -2,14 +2,16 @@
 
 from pathlib import Path
 
-from forgetting.config.specs import Data, Machine
+from forgetting.config.specs import Data
 from forgetting.data.dataset import Prepared
 from forgetting.data.sources import builtin, own
+from forgetting.steps.call import Call
 
 
-def prepare(spec: Data, output: Prepared, machine: Machine) -> None:
+def prepare(call: Call[Data]) -> None:
+    spec, output = call.spec, Prepared(*call.outputs)
     if spec.source in builtin.BUILTIN:
-        root = Path(machine.data_root).expanduser()
+        root = Path(call.machine.data_root).expanduser()
         builtin.prepare(builtin.BUILTIN[spec.source], spec, output, root)
     else:
-        own.prepare(spec, output, machine.threads)
+        own.prepare(spec, output, call.machine.threads)

@@ -11,14 +11,15 @@ from numpy.random import Generator
 from threadpoolctl import threadpool_limits
 
 from forgetting.config.catalog import SELECTORS, Selector, Strategy
-from forgetting.config.specs import Machine, Subset
+from forgetting.config.specs import Subset
 from forgetting.core import store
 from forgetting.core.errors import UserError
 from forgetting.core.randomness import stream
 from forgetting.data.dataset import Prepared, load_examples, load_inputs
 from forgetting.data.points import as_points
 from forgetting.steps.aggregate import load_scores
-from forgetting.steps.audits import load_audit
+from forgetting.steps.call import Call, Inputs
+from forgetting.steps.verdicts import load_verdicts
 
 log = logging.getLogger(__name__)
 MAX_VALUES = 100_000_000  # of the points, as this step runs on a cluster's login node
@@ -124,14 +125,9 @@ def _points(
 
 
 def choose(
-    spec: Subset,
-    scores: Path | None,
-    audit: Path | None,
-    data: Prepared | None,
-    vectors: Prepared | None,
-    draw: Callable[..., np.ndarray],
-    selector: Selector | None,
+    spec: Subset, inputs: Inputs, draw: Callable[..., np.ndarray], selector: Selector | None
 ) -> np.ndarray:
+    scores, audit, data = inputs.scores, inputs.audit, inputs.data
     if scores:
         table = load_scores(scores)
         ids, labels, seen = table.ids, table.labels, table["presentations"] > 0
@@ -146,31 +142,24 @@ def choose(
         ids = examples.split(spec.holdout)[0]
         labels, seen, columns = examples.labels[ids], np.ones(len(ids), bool), {}
     if audit:
-        findings = load_audit(audit).train
+        findings = load_verdicts(audit).train
         columns |= {"suspicion": findings.suspicion[ids], "flagged": findings.flagged[ids]}
     rng = stream(spec.seed, "subset")
     order = rng.permutation(np.flatnonzero(seen))
     shuffled = {name: values[order] for name, values in columns.items()}
     if spec.strategy and spec.strategy.needs_points:
-        shuffled["points"] = _points(vectors or data, ids[order], shuffled, spec.strategy)
+        shuffled["points"] = _points(inputs.vectors or data, ids[order], shuffled, spec.strategy)
     pool = Pool(labels[order], shuffled, rng, spec.strategy, selector)
     chosen = ids[order[draw(pool, **spec.arguments)]]
     return np.concatenate([chosen, ids[~seen]]) if spec.keep_unseen else chosen
 
 
-def select(
-    spec: Subset,
-    scores: Path | None,
-    audit: Path | None,
-    data: Prepared | None,
-    vectors: Prepared | None,
-    output: Path,
-    machine: Machine,
-) -> None:
+def select(call: Call[Subset]) -> None:
+    spec = call.spec
     selector = SELECTORS[spec.strategy.selector] if spec.strategy else None
-    with threadpool_limits(machine.threads):
-        ids = choose(spec, scores, audit, data, vectors, DRAWS[spec.draw], selector)
-    store.save(output, {"ids": ids})
+    with threadpool_limits(1):  # so that a subset never depends on the number of cores
+        ids = choose(spec, call.inputs, DRAWS[spec.draw], selector)
+    store.save(call.output, {"ids": ids})
 
 
 def load_subset(path: Path) -> np.ndarray:

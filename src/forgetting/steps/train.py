@@ -7,26 +7,22 @@ from pathlib import Path
 from typing import Any
 
 from forgetting.config import paths, recipes
-from forgetting.config.specs import Machine, Run
+from forgetting.config.specs import Run
 from forgetting.core import store
 from forgetting.core.errors import UserError
 from forgetting.core.references import resolve
-from forgetting.data.dataset import Prepared, load_examples, load_inputs
+from forgetting.data.dataset import load_examples, load_inputs
+from forgetting.steps.call import Call
 from forgetting.steps.methods import CODE
 from forgetting.steps.select import load_subset, subset_digest, was_trained_on
 
 log = logging.getLogger(__name__)
 
 
-def train(
-    spec: Run,
-    data: Prepared | None,
-    vectors: Prepared | None,
-    subset: Path | None,
-    output: Path,
-    machine: Machine,
-) -> None:
+def train(call: Call[Run]) -> None:
     """A finished run is left alone, whatever made Snakemake ask for it again."""
+    spec, output, machine = call.spec, call.output, call.machine
+    data, subset = call.inputs.data, call.inputs.subset
     if output.exists():
         if not subset or was_trained_on(store.read_pickle(output), subset):
             return
@@ -37,7 +33,7 @@ def train(
         raise UserError(f"{output} was trained on a subset that has changed. {store.REMAKE}")
     about: dict[str, Any] = {"spec": asdict(spec)}
     about["subset_digest"] = subset_digest(subset) if subset else None
-    examples, inputs = load_examples(data), load_inputs(vectors or data)
+    examples, inputs = load_examples(data), load_inputs(call.inputs.vectors or data)
     ids = load_subset(subset) if subset else None
     model = recipes.model(spec.recipe.model)
     code = model, resolve(CODE[f"driver.{spec.driver}"])

@@ -1,12 +1,12 @@
 """Choosing a device, and sharing a workstation's GPUs between jobs."""
 
 import contextlib
-import ctypes
 import itertools
 import logging
 import os
 import platform
 import tempfile
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -21,6 +21,7 @@ from forgetting.training import cards
 
 log = logging.getLogger(__name__)
 SMALL_JOBS_PER_GPU = 8
+_ONE_AT_A_TIME = threading.RLock()
 CONTEXT_BYTES = 1_500_000_000  # of a card's memory, for each process that uses it
 
 
@@ -82,14 +83,6 @@ def gpu_slot(gpus: Sequence[str], jobs_per_gpu: int, folder: Path) -> Iterator[i
         time.sleep(0.2)
 
 
-def reuse_freed_memory() -> None:
-    """glibc hands each large tensor back to the system, which must clear it again every step."""
-    if platform.libc_ver()[0] == "glibc":
-        mmap_max, trim_threshold = -4, -1  # from malloc.h
-        ctypes.CDLL(None).mallopt(mmap_max, 0)
-        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
-
-
 def _was_given_a_gpu() -> bool:
     """By a scheduler. Such a job must not fall back to the CPU, and hold the card for days."""
     scheduled = any(map(os.environ.get, ("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "SGE_TASK_ID")))
@@ -120,13 +113,34 @@ def _kind(wanted: str) -> str:
 @contextlib.contextmanager
 def claim(machine: Machine, small_bytes: int | None = None) -> Iterator[torch.device]:
     """The device for this job. One with a small network says how much memory it takes."""
-    torch.set_num_threads(machine.threads)
     kind = _kind(machine.device)
-    if kind == "cpu":
-        reuse_freed_memory()
-    if kind != "cuda":
-        yield torch.device(kind)
-        return
+    with _borrowed(machine.threads):
+        if kind == "cuda":
+            with _card(machine, small_bytes) as device:
+                yield device
+        else:
+            yield torch.device(kind)
+
+
+@contextlib.contextmanager
+def _borrowed(threads: int) -> Iterator[None]:
+    """Torch's settings and random state are the whole process's, which may be a caller's."""
+    with _ONE_AT_A_TIME, torch.random.fork_rng(devices=[]), torch.inference_mode(False):
+        cudnn = torch.backends.cudnn
+        before = torch.get_num_threads(), torch.get_default_dtype(), cudnn.benchmark
+        torch.set_num_threads(threads)
+        torch.set_default_dtype(torch.float32)
+        try:
+            with torch.enable_grad():
+                yield
+        finally:
+            torch.set_num_threads(before[0])
+            torch.set_default_dtype(before[1])
+            cudnn.benchmark = before[2]
+
+
+@contextlib.contextmanager
+def _card(machine: Machine, small_bytes: int | None) -> Iterator[torch.device]:
     usable = cards.usable()
     properties = [torch.cuda.get_device_properties(card) for card in usable]
     jobs = machine.jobs_per_gpu
@@ -135,8 +149,16 @@ def claim(machine: Machine, small_bytes: int | None = None) -> Iterator[torch.de
     # Each job may see its own numbering of the cards, but their UUIDs are the same for all.
     gpus = [str(card.uuid) for card in properties]
     with gpu_slot(gpus, jobs, Path(tempfile.gettempdir())) as index:
-        torch.cuda.set_device(usable[index])
-        yield torch.device("cuda", usable[index])
+        with torch.cuda.device(card := usable[index]), torch.random.fork_rng(devices=[card]):
+            yield torch.device("cuda", card)
+        torch.cuda.empty_cache()
+
+
+def seed(device: torch.device, number: int) -> None:
+    """torch.manual_seed would also seed the cards that a job does not use, and does not restore."""
+    torch.default_generator.manual_seed(number)
+    if device.type != "cpu":
+        torch.get_device_module(device).manual_seed(number)
 
 
 def describe(device: torch.device) -> dict[str, str | int]:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from forgetting.training.batches import Batch
@@ -28,7 +27,7 @@ class ChanceTrainer(Trainer):
         batch = self.source.batch(draw, self.recipe)
         with torch.no_grad():
             logits = self.forward(self.clone, batch.inputs)
-        F.cross_entropy(self.forward(self.model, batch.inputs), batch.labels).backward()
+        self.task.loss(self.forward(self.model, batch.inputs), batch.labels).backward()
         for real, clone in zip(self.model.parameters(), self.clone.parameters(), strict=True):
             if real.grad is not None:
                 order = torch.randperm(real.numel(), device=real.device)
@@ -77,7 +76,7 @@ class HeldOutTrainer(Trainer):
         latest = torch.cat([logits.cpu() for _, logits in self.logits(self.test_ids)])
         self.total.mul_(FADING).add_(latest)
         mean = self.total / sum(FADING**age for age in range(self.position.epoch + 1))
-        loss = F.cross_entropy(mean[: self.held], self.labels)
+        loss = self.task.loss(mean[: self.held], self.labels)
         if loss < self.best_loss:
             self.best.copy_(mean)
             self.best_loss.copy_(loss)

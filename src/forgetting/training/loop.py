@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from forgetting.config.recipes import Recipe
@@ -17,6 +16,7 @@ from forgetting.training.batches import Batch, Source
 from forgetting.training.optimizer import Optimizer, learning_rate
 from forgetting.training.pace import Pace
 from forgetting.training.recorder import Recorder
+from forgetting.training.task import Classification
 
 
 @dataclass
@@ -42,6 +42,7 @@ class Trainer:
     recorder: Recorder | None = None
     phases: int = 0
     left_out: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # listed, never seen
+    task: Classification = field(default_factory=Classification)
 
     def __post_init__(self) -> None:
         self.optimizer = Optimizer(self.model, self.recipe)
@@ -84,7 +85,7 @@ class Trainer:
         """
         batch = self.source.batch(draw, self.recipe)
         logits = self.forward(self.model, batch.inputs)
-        F.cross_entropy(logits, batch.labels).backward()
+        self.task.loss(logits, batch.labels).backward()
         self.optimizer.step(lr)
         return batch, logits.detach()
 
@@ -116,10 +117,10 @@ class Trainer:
 
     def measure(self, name: str, ids: np.ndarray) -> np.ndarray:
         """Whether each example is classified right. The accuracy is kept under `name`."""
-        hits = [logits.argmax(1) == batch.labels for batch, logits in self.logits(ids)]
-        correct = torch.cat(hits).cpu().numpy()
-        self.position.accuracies.setdefault(name, []).append(100 * float(correct.mean()))
-        return correct
+        hits = [self.task.is_correct(logits, batch.labels) for batch, logits in self.logits(ids)]
+        correct = torch.cat(hits).cpu()
+        self.position.accuracies.setdefault(name, []).append(self.task.score(correct))
+        return correct.numpy()
 
     def tensors(self) -> list[Tensor]:
         """All that training changes in place."""

@@ -13,6 +13,7 @@ from torch import Tensor
 from forgetting.analysis.history import assemble
 from forgetting.core import store
 from forgetting.training.ledger import Ledger
+from forgetting.training.task import Classification
 
 STATE_FORMAT = 2  # 1 has no such key, and also holds the batches that were waiting
 _BATCH = ("ids", "logits", "labels")
@@ -102,23 +103,8 @@ class Recorder:
             if logits.is_cpu:
                 _refuse(answer)
             self._got_probabilities = answer
-        labels = labels.to(logits.device, torch.int64, non_blocking=logits.is_cuda).view(-1, 1)
-        log_p = logits.log_softmax(1)
-        loss = -log_p.gather(1, labels)
-        own = logits.gather(1, labels)
-        strongest, rival = logits.scatter(1, labels, -torch.inf).max(1, keepdim=True)
-        margin = own - strongest
-        error = log_p.exp_().scatter_(1, labels, torch.expm1(-loss))
-        class_type = torch.int16 if logits.shape[1] < 2**15 else torch.int32
-        entry = {
-            "ids": ids.int(),
-            "labels": labels.to(class_type),
-            "correct": (margin > 0) | ((margin == 0) & (labels < rival)),  # ties as argmax has them
-            "loss": loss,
-            "margin": margin,
-            "rival": rival.to(class_type),
-            "error_norm": torch.linalg.vector_norm(error, dim=1),
-        }
+        labels = labels.to(logits.device, torch.int64, non_blocking=logits.is_cuda)
+        entry = {"ids": ids.int(), **Classification().outcomes(logits, labels)}
         self._log.append({name: values.view(-1) for name, values in entry.items()})
 
     @staticmethod

@@ -16,7 +16,8 @@ from forgetting.config.specs import Corruption, Run
 from forgetting.core.errors import UserError
 from forgetting.core.references import resolve
 from forgetting.data.corruption import corrupt_inputs, flip_labels
-from forgetting.data.dataset import Examples
+from forgetting.data.examples import Examples
+from forgetting.training import devices
 from forgetting.training.batches import Source, boundaries, moments
 from forgetting.training.devices import hardware, memory_format
 from forgetting.training.graphs import GraphTrainer
@@ -109,11 +110,11 @@ def set_up(
     total_steps = recipe.epochs * (full_batches if run.full_steps else batches)
 
     torch.backends.cudnn.benchmark = True  # batches have few shapes, so tuning for each pays
-    torch.manual_seed(run.seed)
+    devices.seed(device, run.seed)
     sample = next(source.in_order(ids[:2], 2)).inputs
     network = build_model(model.builder, sample, len(examples.classes), recipe.dropout)
-    recorder = Recorder(examples.num_train) if run.record else None
-    left_out = np.flatnonzero(examples.labels[: examples.num_train] < 0)
+    recorder = Recorder(examples.splits["train"]) if run.record else None
+    left_out = np.flatnonzero(~examples.usable[examples.span("train")])
     pace = choose_pace(
         run, model, hardware(device), inputs.shape[1:], total_steps, source.is_streamed
     )

@@ -1,11 +1,8 @@
-"""Starting Snakemake, with targets, settings and profiles as it takes them."""
+"""Targets, settings and profiles, from the words of a command."""
 
 import importlib.util
 import json
-import os
-import subprocess
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +10,11 @@ import yaml
 
 from forgetting.config import BUNDLE
 from forgetting.config.presets import find_preset, merge, read_preset
-from forgetting.core import progress, store
-from forgetting.core.digests import CACHE, digest
 from forgetting.core.errors import UserError
-from forgetting.workflow import locks
 
 SNAKEMAKE = [sys.executable, "-P", "-m", "forgetting.workflow.quick_snakemake"]
-MAX_LINES = 20
 ALIASES = {"-C": "--config", "--configfiles": "--configfile"}
 CLUSTER_EXTRA = "pip install 'forgetting[cluster]' (in a checkout: pip install '.[cluster]')"
-
-
-class Failed(UserError):
-    """The workflow has stopped, and has shown why."""
 
 
 def _packaged_profile(name: str) -> str:
@@ -58,7 +47,7 @@ def for_snakemake(given: list[str]) -> list[str]:
         if word.startswith("-"):
             option, equals, word = word.partition("=") if word.startswith("--") else (word, "", "")
             option = ALIASES.get(option, option)
-            if option not in (*gathered, "--profile", "--label"):
+            if option not in (*gathered, "--profile", "--label", "--output"):
                 arguments.append(option + equals + word)
                 continue
             if not equals:
@@ -74,6 +63,9 @@ def for_snakemake(given: list[str]) -> list[str]:
             )
         elif option == "--label":
             gathered["--config"].append(f"columns={json.dumps({'label': word})}")
+            option = ""
+        elif option == "--output":
+            gathered["--config"].append(f"output={json.dumps(word)}")
             option = ""
         elif option == "--profile":
             arguments += [option, _packaged_profile(word)]
@@ -102,50 +94,7 @@ def config(files: list[str], settings: list[str]) -> dict[str, Any]:
     return merged
 
 
-def with_label(settings: dict[str, Any], label: Any) -> dict[str, Any]:
-    return settings if label is None else merge(settings, {"columns": {"label": label}})
-
-
-def with_data(settings: dict[str, Any], source: Path, label: Any) -> dict[str, Any]:
-    return with_label(settings | {"dataset": str(source)}, label)
-
-
-def _as_json(value: Any) -> Any:
-    """Of a setting from Python: a path, NumPy's numbers and arrays, or any other collection."""
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    return list(value) if isinstance(value, Iterable) else str(value)
-
-
-def _shown_until_done(process: subprocess.Popen[str]) -> list[str]:
-    said = [line for line in process.stderr or () if sys.stderr.write(line)]
-    process.wait()
-    return said
-
-
-def build(target: Path, settings: dict[str, Any], cores: int | str | None) -> None:
-    """Run the workflow, and show what it says. If it fails, raise that."""
-    locks.wait()
-    if locks.is_locked():
-        raise UserError(
-            "A workflow that was not started on this host has locked this folder. If it no longer "
-            "runs, unlock the folder with `forgetting run --unlock`."
-        )
-    text = json.dumps(settings, default=_as_json)
-    store.write_text(file := CACHE / f"config-{digest(text)}.json", text)
-    command = [
-        *SNAKEMAKE,
-        *for_snakemake([str(target), "--cores", str(cores or "all"), "--configfile", str(file)]),
-    ]
-    environment = os.environ | {progress.ANSWERS: "1"}
-    # A notebook shows only what Python itself writes.
-    stderr = None if sys.stderr.isatty() else subprocess.PIPE
-    with subprocess.Popen(command, env=environment, stderr=stderr, text=True) as process:
-        try:
-            said = _shown_until_done(process)
-        except KeyboardInterrupt:  # Snakemake got it too, and has runs to save and a lock to free
-            _shown_until_done(process)
-            print("Stopped. The same command continues.", file=sys.stderr)
-            raise
-    if process.returncode:
-        raise Failed("".join(said[1:][-MAX_LINES:]).strip() or "The workflow failed; see above.")
+def with_options(settings: dict[str, Any], label: Any, output: Any) -> dict[str, Any]:
+    """`--label` and `--output` are short for settings."""
+    settings = settings if output is None else settings | {"output": str(output)}
+    return settings if label is None else merge(settings, {"columns": {"label": str(label)}})

@@ -16,10 +16,10 @@ from typing import Any
 
 from forgetting.config import catalog, paths, versions
 from forgetting.config.jobs import FIRST_VERSIONS, Job, Key
-from forgetting.config.paths import RESULTS
 from forgetting.core import store
 from forgetting.core.digests import digest
 from forgetting.core.errors import UserError
+from forgetting.core.home import results
 from forgetting.steps.select import subset_digest
 from forgetting.workflow.relatives import KEY
 
@@ -108,7 +108,7 @@ def _named_files() -> dict[tuple[str, str], list[tuple[str, Path]]]:
     """By their settings and data, each with its code."""
     found: dict[tuple[str, str], list[tuple[str, Path]]] = {}
     for place in PLACES:
-        for path in RESULTS.glob(place):
+        for path in results().glob(place):
             if match := re.search(rf"-{KEY}(\.pkl)?$", path.name):
                 found.setdefault((match[1], match[2]), []).append((match[3], path))
     return found
@@ -134,7 +134,7 @@ def _note_subset(run: Path, subset: Path) -> None:
 
 def _rename(job: Job, old: Path, key: Key) -> bool:
     outputs = job.outputs_with(key)
-    if old.is_relative_to(RESULTS / "checkpoints"):
+    if old.is_relative_to(results() / "checkpoints"):
         saved = paths.checkpoint(outputs[0])
         return _move(old / saved.name if job.step == "train" else old, saved)
     moved = [_move(old if old.suffix == ".pkl" else old / path.name, path) for path in outputs]

@@ -8,24 +8,14 @@ import time
 from pathlib import Path
 
 from forgetting.config import paths
-from forgetting.config.paths import PREVIOUS, RESULTS, SHOWN
 from forgetting.core import store
 from forgetting.core.errors import UserError
+from forgetting.core.home import results
+from forgetting.steps import STEPS, runs_network
 from forgetting.workflow import locks, ownership, relatives, stamp
 from forgetting.workflow.study import Study
 
-FOLDERS = (
-    "runs",
-    "scores",
-    "audits",
-    "neighbours",
-    "corrected",
-    "selections",
-    "data",
-    "encoders",
-    "vectors",
-    "checkpoints",
-)
+FOLDERS = sorted({"checkpoints", *filter(None, (step.folder for step in STEPS.values()))})
 # Anything else there is something that a user left.
 OUR_NAME = rf"-{relatives.KEY}(\.pkl|/(seed[\d.]+pt|(seed\d+|[a-z]+|\d+)\.pkl|inputs\.npy))$"
 OUR_PARTIAL = rf"\..+\.[0-9a-f]{{8}}\{store.PARTIAL}"
@@ -40,7 +30,7 @@ def _kept(study: Study) -> set[Path]:
     kept = set(study.files)
     for job in study.jobs:
         kept.update(path for files in relatives.adoptable(job) for path in files)
-        if job.step in ("train", "encode") and not job.finished:
+        if runs_network(job) and not job.finished:
             kept.update(paths.checkpoints(job.path))
     return {path.resolve() for path in kept}  # `runs` may reach a file by another path
 
@@ -49,7 +39,7 @@ def _previous() -> dict[Path, Path]:
     """The files of earlier configs that are as we made them, each with its config's folder."""
     return {
         path: folder
-        for folder in PREVIOUS.glob("*")
+        for folder in paths.previous().glob("*")
         for path in ownership.recorded(folder)
         if path.is_file() and ownership.is_unchanged(folder, path)
     }
@@ -57,10 +47,12 @@ def _previous() -> dict[Path, Path]:
 
 def unused(study: Study) -> list[Path]:
     """Files of the workflow's own making that this config neither needs nor could adopt."""
-    configs = [folder / SHOWN.name for folder in PREVIOUS.glob("*") if stamp.shown(folder)]
+    configs = [
+        folder / paths.CONFIG for folder in paths.previous().glob("*") if stamp.shown(folder)
+    ]
     kept, found = _kept(study), [*_previous(), *configs]
     for folder in FOLDERS:
-        for path in (RESULTS / folder).rglob("*"):
+        for path in (results() / folder).rglob("*"):
             if re.fullmatch(OUR_PARTIAL, path.name):
                 is_unused = time.time() - path.stat().st_mtime > ABANDONED_SECONDS
             else:
@@ -72,20 +64,20 @@ def unused(study: Study) -> list[Path]:
 
 
 def describe(files: list[Path]) -> str:
-    runs = sum(path.is_relative_to(RESULTS / "runs") and path.suffix == ".pkl" for path in files)
+    runs = sum(path.is_relative_to(results() / "runs") and path.suffix == ".pkl" for path in files)
     total = size(sum(path.stat().st_size for path in files))
     return f"{runs} run(s) and {len(files) - runs} other file(s), {total}"
 
 
 def obstacle(study: Study) -> str:
     """Why it is not safe to delete what this config does not use, if it is not."""
-    if locks.is_locked():
+    if not locks.is_free() or locks.of_snakemake():
         return "A workflow is running here, or was killed and needs `forgetting run --unlock`."
     if study.problems:
         return f"The runs of one experiment cannot be told from the rest: {study.problems[0]}"
     if stamp.shown_name() != study.name:
         return (
-            f"{RESULTS}/ was not last built with these settings, this data and this code, so the "
+            f"{results()}/ was not last built with these settings, this data and this code, so the "
             "runs behind it could be among those deleted. Give the --configfile, --config and "
             "--label that built it (after `audit DATA` or `prune DATA`, also --config "
             "dataset=DATA), or first build something with this config."
@@ -114,7 +106,7 @@ def delete_unused(study: Study) -> str:
             continue
         path.unlink()
         with contextlib.suppress(OSError):  # stop at the first folder that holds something
-            for folder in path.parents[:-3]:
+            for folder in path.parents[: len(path.relative_to(results()).parts) - 2]:
                 folder.rmdir()
     return summary
 

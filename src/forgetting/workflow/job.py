@@ -10,62 +10,21 @@ import time
 import traceback
 import typing
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
 
-from forgetting.core import progress
+from forgetting.core import home, process, progress
 from forgetting.core.errors import UserError
 from forgetting.core.references import code_digest, resolve
-from forgetting.steps import methods
+from forgetting.steps import STEPS, methods
+from forgetting.steps.call import INPUTS, Call
 from forgetting.workflow import ownership, stamp
 
 log = logging.getLogger("forgetting")
-# Each is imported only by its own jobs. One that returns bytes makes a file with a fixed name.
-STEPS = {
-    "prepare": "forgetting.steps.prepare:prepare",
-    "download": "forgetting.data.encoders.hub:download",
-    "correct": "forgetting.steps.correct:correct",
-    "encode": "forgetting.steps.encode:encode",
-    "train": "forgetting.steps.train:train",
-    "aggregate": "forgetting.steps.aggregate:aggregate",
-    "fit_shallow": "forgetting.steps.fit_shallow:fit_shallow",
-    "judge": "forgetting.steps.judge:judge",
-    "neighbours": "forgetting.steps.neighbours:find",
-    "select": "forgetting.steps.select:select",
-    "sort": "forgetting.steps.sort:sort",
-    "list_subset": "forgetting.steps.list_subset:list_subset",
-    "export": "forgetting.steps.export:export",
-    "stamp": "forgetting.workflow.stamp:stamp",
-    "table": "forgetting.workflow.publish:table",
-    "plot": "forgetting.workflow.publish:plot",
-    "page": "forgetting.workflow.publish:page",
-}
-FILES = (
-    "data",
-    "vectors",
-    "runs",
-    "shallow",
-    "scores",
-    "audit",
-    "subset",
-    "table",
-    "sources",
-    "output",
-)
-SECONDS_BETWEEN_LINES = 15
-
-
-def parse(words: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("step", choices=STEPS)
-    parser.add_argument("told", type=json.loads, metavar="SPEC")
-    for name in FILES:
-        parser.add_argument(f"--{name}", nargs="*", type=Path, default=[])
-    parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--log", type=Path)
-    return parser.parse_args(words)
+Files = dict[str, list[Path]]  # by the name of the input, or `output`
 
 
 def _require_planned_code(told: dict[str, Any]) -> None:
@@ -75,49 +34,37 @@ def _require_planned_code(told: dict[str, Any]) -> None:
         raise UserError("The code changed while the workflow ran. Run the same command again.")
 
 
-def _argument(name: str, kind: Any, arguments: argparse.Namespace) -> Any:
-    if name == "spec":
-        return arguments.told["spec"]
-    if name == "machine":
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return arguments.told["machine"] | {"threads": min(arguments.threads, cores or 1)}
-    files = getattr(arguments, name)
-    if typing.get_origin(kind) is list or len(files) > 1:
-        return files
-    return files[0] if files else None
+def _call(function: Any, told: dict[str, Any], files: Files, threads: int) -> Call[Any]:
+    inputs = {
+        name: paths if len(paths) > 1 or INPUTS[name].default is not None else paths[0]
+        for name, paths in files.items()
+        if name in INPUTS and paths
+    }
+    machine = told.get("machine", {}) | {"threads": min(threads, process.cores())}
+    given = {"spec": told["spec"], "inputs": inputs, "outputs": files["output"], "machine": machine}
+    return TypeAdapter(typing.get_type_hints(function)["call"]).validate_python(given)
 
 
-def _call(arguments: argparse.Namespace) -> bytes | None:
-    step = resolve(STEPS[arguments.step])
-    return step(
-        **{
-            name: TypeAdapter(kind).validate_python(_argument(name, kind, arguments))
-            for name, kind in typing.get_type_hints(step).items()
-            if name != "return"
-        }
-    )
-
-
-def run(arguments: argparse.Namespace) -> None:
-    _require_planned_code(told := arguments.told)
-    if arguments.step == "export":
-        with ownership.writing_folder(arguments.output[0], given=told["spec"]["given"]) as folder:
-            _call(argparse.Namespace(**vars(arguments) | {"output": [folder]}))
+def run(step: str, told: dict[str, Any], files: Files, threads: int) -> None:
+    _require_planned_code(told)
+    function = resolve(f"forgetting.{STEPS[step].function}")
+    call = _call(function, told, files, threads)
+    if step == "export":
+        with ownership.writing_folder(call.output, given=call.spec.given) as folder:
+            function(replace(call, outputs=[folder]))
             stamp.require_shown(told["shown"])
-    elif (content := _call(arguments)) is not None:
+    elif (content := function(call)) is not None:
         stamp.require_shown(told["shown"])
-        ownership.write(arguments.output[0], content)
+        ownership.write(call.output, content)
 
 
-def _each_seed(arguments: argparse.Namespace) -> Iterator[argparse.Namespace]:
+def _each_seed(told: dict[str, Any], files: Files) -> Iterator[tuple[dict[str, Any], Files]]:
     """A job of several seeds has an output, and any subset, for each. They share all else."""
-    if "seeds" not in (told := arguments.told):
-        yield arguments
-        return
-    for index, seed in enumerate(told["seeds"]):
-        files = {name: getattr(arguments, name)[index : index + 1] for name in ("subset", "output")}
-        own = {"told": told | {"spec": told["spec"] | {"seed": seed}}}
-        yield argparse.Namespace(**vars(arguments) | files | own)
+    if "seeds" not in told:
+        yield told, files
+    for index, seed in enumerate(told.get("seeds", ())):
+        own = {name: files[name][index : index + 1] for name in ("subset", "output")}
+        yield told | {"spec": told["spec"] | {"seed": seed}}, files | own
 
 
 class _Terminal(logging.StreamHandler):
@@ -130,7 +77,7 @@ class _Terminal(logging.StreamHandler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.name == progress.log.name:
-            if time.monotonic() - self.shown < SECONDS_BETWEEN_LINES:
+            if time.monotonic() - self.shown < progress.SECONDS_BETWEEN_LINES:
                 return
             self.shown = time.monotonic()
         super().emit(record)
@@ -146,8 +93,22 @@ def _fail(message: str, log_file: Path | None) -> int:
     return 1
 
 
+def _parse(words: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("step", choices=STEPS)
+    parser.add_argument("told", type=json.loads, metavar="SPEC")
+    for name in [*INPUTS, "output"]:
+        parser.add_argument(f"--{name}", nargs="*", type=Path, default=[])
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--log", type=Path)
+    return parser.parse_args(words)
+
+
 def main() -> int:
-    arguments = parse(sys.argv[1:])
+    arguments = _parse(sys.argv[1:])
+    files = {name: getattr(arguments, name) for name in [*INPUTS, "output"]}
+    if STEPS[arguments.step].runs_network:
+        process.reuse_freed_memory()
     log.setLevel(logging.INFO)
     logging.raiseExceptions = False  # a full disk must not bury the error that reports it
     if not (arguments.log and os.environ.get(progress.QUIET)):
@@ -156,8 +117,9 @@ def main() -> int:
         if arguments.log:
             arguments.log.parent.mkdir(parents=True, exist_ok=True)
             log.addHandler(logging.FileHandler(arguments.log, encoding="utf-8", errors="replace"))
-        for of_seed in _each_seed(arguments):
-            run(of_seed)
+        with home.using(arguments.told["output"]):
+            for told, of_seed in _each_seed(arguments.told, files):
+                run(arguments.step, told, of_seed, arguments.threads)
     except UserError as error:
         return _fail(str(error), arguments.log)
     except KeyboardInterrupt:

@@ -13,10 +13,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from forgetting.config.paths import PREVIOUS, RESULTS
+from forgetting.config import paths
+from forgetting.config.jobs import Job
 from forgetting.core import store
 from forgetting.core.digests import content_digest, file_digests
 from forgetting.core.errors import UserError
+from forgetting.core.home import results
 
 log = logging.getLogger(__name__)
 RECORDS = ".made"
@@ -26,7 +28,7 @@ SNAKEMAKES_OWN = ".snakemake_timestamp"  # which it puts in a folder that a job 
 def foreign(path: Path) -> UserError:
     return UserError(
         f"{path} was not made by forgetting, which would have to replace it. Nothing was changed. "
-        f"Run from another folder, or move {path} away."
+        f"Choose another folder for the results with --output, or move {path} away."
     )
 
 
@@ -61,16 +63,26 @@ def is_unchanged(root: Path, path: Path) -> bool:
     )
 
 
+def is_current(job: Job) -> bool:
+    """An export is stale once a file that it copied has changed."""
+    return (
+        job.step != "export"
+        or (record_of(results(), job.path) or {}).get("given") == job.spec.given
+    )
+
+
 def require_ours(path: Path) -> None:
     """Before a job is started to make it."""
-    if path.exists() and record_of(RESULTS, path) is None:
+    if path.exists() and record_of(results(), path) is None:
         raise foreign(path)
 
 
 def new_folder(name: str) -> Path:
     """Under results/previous/."""
     names = (f"{name}-{n}" if n > 1 else name for n in itertools.count(1))
-    folder = next(PREVIOUS / name for name in names if not (PREVIOUS / name).exists())
+    folder = next(
+        paths.previous() / name for name in names if not (paths.previous() / name).exists()
+    )
     folder.mkdir(parents=True)
     return folder
 
@@ -84,34 +96,34 @@ def _tidy(path: Path, root: Path) -> None:
 
 def move(path: Path, folder: Path) -> None:
     """From results/ to the same place in another folder, with its record."""
-    target = folder / path.relative_to(RESULTS)
-    for old, new in [(path, target), (_place(RESULTS, path), _place(folder, target))]:
+    target = folder / path.relative_to(results())
+    for old, new in [(path, target), (_place(results(), path), _place(folder, target))]:
         new.parent.mkdir(parents=True, exist_ok=True)
         old.rename(new)
-        _tidy(old, RESULTS)
+        _tidy(old, results())
 
 
 def delete(root: Path, path: Path) -> None:
     for file in (path, _place(root, path)):
         file.unlink()
-        _tidy(file, PREVIOUS)
+        _tidy(file, paths.previous())
 
 
 def copy_edited_files() -> None:
     """Snakemake deletes a stale file before its job starts, whatever a user wrote into it."""
-    files = (path for path in recorded(RESULTS) if path.is_file())
-    if edited := [path for path in files if not is_unchanged(RESULTS, path)]:
+    files = (path for path in recorded(results()) if path.is_file())
+    if edited := [path for path in files if not is_unchanged(results(), path)]:
         folder = new_folder("edited")
         for path in edited:
-            with store.atomic(copy := folder / path.relative_to(RESULTS)) as file:
+            with store.atomic(copy := folder / path.relative_to(results())) as file:
                 file.write(content := path.read_bytes())
-            record(RESULTS, path, digest=content_digest(content))
+            record(results(), path, digest=content_digest(content))
             log.warning("%s was edited, and may be made again. Your version is now %s.", path, copy)
 
 
 def write(path: Path, content: bytes) -> None:
     """The record comes first, or a kill between the two would leave a file that looks foreign."""
-    record(RESULTS, path, digest=content_digest(content))
+    record(results(), path, digest=content_digest(content))
     with store.atomic(path) as file:
         file.write(content)
 
@@ -128,14 +140,14 @@ def writing_folder(path: Path, **about: Any) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(store.PARTIAL, ".", path.parent) as scratch:
         (folder := Path(scratch, path.name)).mkdir()
         yield folder
-        new, old = _digests(folder), (record_of(RESULTS, path) or {}).get("files", {})
+        new, old = _digests(folder), (record_of(results(), path) or {}).get("files", {})
         is_edited = not _digests(path).items() <= (old.items() | new.items())
-        record(RESULTS, path, files=new, **about)
+        record(results(), path, files=new, **about)
         if is_edited and new == old:
             log.warning("%s is up to date, and is left with your changes in it.", path)
             return
         if is_edited:
-            kept = new_folder("edited") / path.relative_to(RESULTS)
+            kept = new_folder("edited") / path.relative_to(results())
             kept.parent.mkdir()
             path.rename(kept)
             log.warning("%s may hold changes of yours, so it was moved to %s.", path, kept)

@@ -1,13 +1,38 @@
-"""The steps that run an experiment's own code: its table, its figure or its page."""
+"""The steps that make a table, a figure or a page: an experiment's own, or the audit's."""
 
+import functools
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pydantic import ConfigDict, validate_call
 
 from forgetting import experiments
+from forgetting.audit import checks, report, summary
 from forgetting.core import csv, style
+from forgetting.experiments import audit, pruning
+from forgetting.experiments.plan import Needs, Plan
+from forgetting.steps.call import Call
+
+TABLES = (*experiments.NAMES, *checks.TABLES)
+PAGES: dict[str, tuple[Callable[[Plan], Needs], Callable[..., bytes]]] = {
+    "report": (audit.report_needs, report.page),
+    "pruning": (pruning.needs, pruning.page),
+    "summary": (audit.summary_needs, summary.page),
+}
+
+
+@dataclass(frozen=True)
+class Publication:
+    name: str
+    needs: Needs  # with each file as its place among the job's sources
+
+
+def table_needs(name: str) -> Callable[[Plan], Needs]:
+    if name in checks.TABLES:
+        return functools.partial(audit.table_needs, check=checks.TABLES[name])
+    return experiments.load(name).needs
 
 
 def _with_paths(needs: Any, sources: list[Path]) -> Any:
@@ -21,19 +46,22 @@ def _with_paths(needs: Any, sources: list[Path]) -> Any:
     return files[0] if len(files) == 1 else files
 
 
-def _call(function: Callable[..., Any], needs: Any, sources: list[Path], **more: Any) -> Any:
+def _make(function: Any, call: Call[Publication], **more: Any) -> Any:
     typed = validate_call(config=ConfigDict(arbitrary_types_allowed=True))(function)
-    return typed(**_with_paths(needs, sources), **more)
+    return typed(**_with_paths(call.spec.needs, call.inputs.sources), **more)
 
 
-def table(spec: dict[str, Any], sources: list[Path]) -> bytes:
-    return csv.encode(_call(experiments.load(spec["name"]).table, spec["needs"], sources))
+def table(call: Call[Publication]) -> bytes:
+    owner = checks.TABLES.get(call.spec.name) or experiments.load(call.spec.name)
+    return csv.encode(_make(owner.table, call))
 
 
-def plot(spec: dict[str, Any], table: Path, sources: list[Path]) -> bytes:
-    draw = experiments.load(spec["name"]).figure
-    return style.png(_call(draw, spec["needs"], sources, table=csv.read(table)))
+def plot(call: Call[Publication]) -> bytes:
+    assert call.inputs.table
+    draw = experiments.load(call.spec.name).figure
+    with style.applied():
+        return style.png(_make(draw, call, table=csv.read(call.inputs.table)))
 
 
-def page(spec: dict[str, Any], sources: list[Path]) -> bytes:
-    return _call(experiments.load(spec["name"]).page, spec["needs"], sources)
+def page(call: Call[Publication]) -> bytes:
+    return _make(PAGES[call.spec.name][1], call)

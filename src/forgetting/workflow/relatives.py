@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 
 from forgetting.config.jobs import Job, Key
+from forgetting.steps import runs_network
 
 KEY = "-".join(["([0-9a-f]{8})"] * len(Key._fields))
 
@@ -23,7 +24,7 @@ def _age(job: Job, key: Key) -> float:
 
 def adoptable(job: Job) -> list[list[Path]]:
     """The files that other code made for an expensive job that is still to do, the latest first."""
-    if job.step not in ("train", "encode") or job.finished:
+    if not runs_network(job) or job.finished:
         return []
     keys = [key for key in _keys(job) if key._replace(code=job.key.code) == job.key]
     return [job.outputs_with(key) for key in sorted(keys, key=lambda key: _age(job, key))]

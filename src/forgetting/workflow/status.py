@@ -7,6 +7,7 @@ from forgetting.config import paths
 from forgetting.config.jobs import Job, in_order
 from forgetting.core import store
 from forgetting.experiments.parts.subtitles import describe
+from forgetting.steps import cost, costs
 from forgetting.workflow import housekeeping, relatives, resources, stamp
 from forgetting.workflow.housekeeping import size
 from forgetting.workflow.study import Study
@@ -16,20 +17,23 @@ def _duration(seconds: float) -> timedelta:
     return timedelta(seconds=round(seconds))
 
 
+def _seconds(jobs: list[Job], on_gpu: bool) -> float:
+    return sum(resources.seconds(job, on_gpu) for job in jobs)
+
+
 def _time_left(done: list[Job], pending: list[Job], may_use_gpu: bool) -> str:
     """Estimates, scaled by how long this config's latest runs really took."""
     if not done:
-        on_core = f"{_duration(sum(map(resources.core_seconds, pending)))} of one CPU core"
-        on_gpu = f" (with an H200 GPU: {_duration(sum(map(resources.gpu_seconds, pending)))})"
+        on_core = f"{_duration(_seconds(pending, False))} of one CPU core"
+        on_gpu = f" (with an H200 GPU: {_duration(_seconds(pending, True))})"
         return f"roughly {on_core}{on_gpu if may_use_gpu else ''}"
     latest, took = sorted(done, key=lambda run: run.path.stat().st_mtime)[-3:], 0.0
     for run in latest:
         content = store.read_pickle(run.path)
         is_gpu = content["hardware"]["device"] == "cuda"
         took += content["seconds"]
-        took += resources.GPU_START_UP_SECONDS if is_gpu else resources.START_UP_SECONDS
-    estimate = resources.gpu_seconds if is_gpu else resources.core_seconds
-    left = sum(map(estimate, pending)) * took / sum(map(estimate, latest))
+        took += costs.GPU_START_UP_SECONDS if is_gpu else costs.START_UP_SECONDS
+    left = _seconds(pending, is_gpu) * took / _seconds(latest, is_gpu)
     return f"{_duration(left)} of job time, going by the latest runs"
 
 
@@ -45,7 +49,7 @@ def status(study: Study, names: list[str]) -> str:
         left = _time_left(done, pending, study.wants_gpu)
         lines.append(f"Time left: {left}; divide by the jobs that run at once")
     used = sum(run.path.stat().st_size for run in done)
-    needed, free = sum(map(resources.disk_bytes, pending)), shutil.disk_usage(".").free
+    needed, free = sum(cost(job).disk_bytes for job in pending), shutil.disk_usage(".").free
     lines.append(
         f"Disk: {size(used)} in finished runs, about {size(needed)} more needed, {size(free)} free"
     )

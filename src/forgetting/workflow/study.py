@@ -7,25 +7,26 @@ from pathlib import Path
 from typing import Any
 
 from forgetting import experiments
+from forgetting.audit.render import TEMPLATES
 from forgetting.config import paths
 from forgetting.config.jobs import Job, in_order
 from forgetting.config.settings import RUNTIME_KEYS, validate
-from forgetting.core.digests import digest, files_digest
+from forgetting.core import home
+from forgetting.core.digests import content_digest, digest
 from forgetting.core.errors import NotApplicable, UserError
 from forgetting.core.references import our_digest
-from forgetting.experiments.pages.render import TEMPLATES
 from forgetting.experiments.plan import Plan
-from forgetting.steps import methods
-from forgetting.workflow import format1, stamp, targets, upgrade
+from forgetting.steps import STEPS, methods
+from forgetting.workflow import format1, ownership, stamp, targets, upgrade
 
 
 def _presentation_digest() -> str:
     """Of the code and templates that turn runs into files with fixed names."""
-    modules = [experiments.load(name).__name__ for name in experiments.NAMES + experiments.PAGES]
-    steps = [f"forgetting.steps.{name}" for name in ("sort", "list_subset", "export")]
-    code = our_digest(*modules, *steps, "forgetting.workflow.publish")
+    modules = [experiments.load(name).__name__ for name in experiments.NAMES]
+    publishing = [f"forgetting.{step.function}" for step in STEPS.values() if not step.folder]
+    code = our_digest(*modules, *publishing)
     drawing = [name for name in methods.METHODS if name.startswith(("score.", "selector."))]
-    templates = files_digest(TEMPLATES, sorted(path.name for path in TEMPLATES.iterdir()))
+    templates = [content_digest(path) for path in sorted(TEMPLATES.iterdir())]
     return digest([code, methods.digests(*drawing), templates])
 
 
@@ -42,7 +43,7 @@ class Study:
         self._targets: dict[Path, Job] = {}
         # Every target needs these, so a fault in them is raised here.
         _ = plan.data_if_any, plan.observed if self.settings.runs else plan.recipe
-        for target in targets.ALL:
+        for target in targets.everything():
             try:
                 self.job(target)
             except NotApplicable:
@@ -81,19 +82,31 @@ class Study:
         """The jobs of targets and groups. A group leaves out what does not apply to the config."""
         found = []
         for name in names:
-            for target in targets.GROUPS.get(name, ()):
+            for target in targets.group(name) if name in targets.GROUPS else ():
                 with contextlib.suppress(NotApplicable):
                     found.append(self.job(target))
             if name not in targets.GROUPS:
-                path, here = Path(name).absolute(), Path.cwd()
-                found.append(self.job(path.relative_to(here) if here in path.parents else path))
+                found.append(self.job(home.shortest(name)))
         return found
+
+    def protect_users_files(self, jobs: Iterable[Job]) -> None:
+        """Before those jobs start."""
+        for job in jobs:
+            if job.step and not job.files and job.step != "stamp":
+                ownership.require_ours(job.path)
+        if stamp.shown_name() == self.name:  # or they are all moved aside
+            ownership.copy_edited_files()
 
     @cached_property
     def stamp(self) -> Job:
         content = digest([self.name, _presentation_digest()])
         spec = stamp.Stamp(self.name, content, self.settings.model_dump())
-        return Job(step="stamp", spec=spec, place=paths.STAMP)
+        return Job(step="stamp", spec=spec, place=paths.stamp())
+
+
+def output_of(config: dict[str, Any]) -> str:
+    """A study is planned and made within `home.using` this folder."""
+    return validate({"output": config.get("output")}).output
 
 
 def open_study(config: dict[str, Any]) -> Study:

@@ -13,22 +13,27 @@ from forgetting.data.export import given
 from forgetting.experiments.parts.subtitles import describe
 from forgetting.experiments.plan import Plan
 from forgetting.steps.export import Export
+from forgetting.workflow.publish import PAGES, TABLES, Publication, table_needs
 
-FIGURES = [paths.figure(name) for name in experiments.with_figures()]
-TABLES = [paths.table(name) for name in experiments.NAMES]
-PAGES = [paths.page(name) for name in experiments.PAGES]
-ALL = [*TABLES, *FIGURES, paths.SORTED, *PAGES]
-GROUPS = {
-    "all": [
-        *map(paths.figure, ("removal_curve", "forgetting_histogram", "noisy_labels")),
-        paths.table("examples"),
-    ],
-    "study": [*FIGURES, paths.table("examples")],
+FIGURES = experiments.with_figures()
+GROUPS = {  # their figures
+    "all": ("removal_curve", "forgetting_histogram", "noisy_labels"),
+    "study": FIGURES,
 }
 SUBSET_NAME = r"(?P<strategy>[a-z0-9_]+)-(?P<percent>\d+(?:\.\d+)?)"
 
 
-def _subset(plan: Plan, target: Path, name: str) -> Job:
+def everything() -> list[Path]:
+    """But for subsets and exports, of which there is no end."""
+    tables, figures = map(paths.table, TABLES), map(paths.figure, FIGURES)
+    return [*tables, *figures, paths.ranking(), *map(paths.page, PAGES)]
+
+
+def group(name: str) -> list[Path]:
+    return [*map(paths.figure, GROUPS[name]), paths.table("examples")]
+
+
+def subset_job(plan: Plan, target: Path, name: str) -> Job:
     match = re.fullmatch(SUBSET_NAME, name)
     if not match or not 1 <= float(match["percent"]) < 100:
         raise UserError(
@@ -38,7 +43,7 @@ def _subset(plan: Plan, target: Path, name: str) -> Job:
 
 
 def _list_subset(plan: Plan, target: Path) -> Job:
-    subset = _subset(plan, target, target.name.removesuffix(".csv"))
+    subset = subset_job(plan, target, target.name.removesuffix(".csv"))
     data = (plan.data,) if plan.data_if_any else ()
     inputs = {"subset": (subset,), "scores": subset.inputs["scores"], "data": data}
     return Job(step="list_subset", spec=subset.spec, place=target, inputs=inputs)
@@ -47,7 +52,7 @@ def _list_subset(plan: Plan, target: Path) -> Job:
 def _export(plan: Plan, target: Path) -> Job:
     if not plan.data_if_any or (target.name == "cleaned" and not plan.settings.corrections):
         raise NotApplicable("it needs a `dataset`, and `cleaned` needs `corrections`")
-    subset = None if target.name == "cleaned" else _subset(plan, target, target.name)
+    subset = None if target.name == "cleaned" else subset_job(plan, target, target.name)
     scores = subset.inputs["scores"] if subset and plan.settings.runs else ()
     inputs = {"data": (plan.data,), "subset": (subset,) if subset else (), "scores": scores}
     holdout = subset.spec.holdout if subset else None
@@ -72,24 +77,27 @@ def _with_places(needs: Any, files: list[Path], sources: list[Job], find: Callab
 
 def job_for(plan: Plan, target: Path, find: Callable[[Path], Job]) -> Job:
     """`find` gives the job of another target."""
-    if target.parent == paths.RESULTS / "subsets":
+    if target.parent == paths.subset("", 0).parent:
         return _list_subset(plan, target)
-    if target.parent == paths.DATASETS:
+    if target == paths.dataset(target.name):
         return _export(plan, target)
-    if target == paths.SORTED:
+    if target == paths.ranking():
         counts = plan.counts
         return Job(step="sort", spec=counts.spec, place=target, inputs={"scores": (counts,)})
-    if target not in ALL:
-        raise UserError(unknown("target", str(target), map(str, ALL)))
-    module = experiments.load(target.stem)
+    if target not in everything():
+        raise UserError(unknown("target", str(target), map(str, everything())))
+    name = target.stem
     inputs: dict[str, tuple[Job, ...]] = {}
     sources: list[Job] = []
-    if target in FIGURES:
-        step, inputs["table"] = "plot", (find(paths.table(target.stem)),)
+    if target == paths.figure(name):
+        module = experiments.load(name)
+        step, inputs["table"] = "plot", (find(paths.table(name)),)
         has_own = hasattr(module, "figure_needs")
         needs = module.figure_needs(plan) if has_own else {"subtitle": describe(plan)}
-        inputs["also"] = tuple(map(find, getattr(module, "ALSO", ())))
+        inputs["also"] = tuple(map(find, module.also() if hasattr(module, "also") else ()))
+    elif target == paths.page(name):
+        step, needs = "page", PAGES[name][0](plan)
     else:
-        step, needs = "page" if target in PAGES else "table", module.needs(plan)
-    spec = {"name": target.stem, "needs": _with_places(needs, [], sources, find)}
+        step, needs = "table", table_needs(name)(plan)
+    spec = Publication(name, _with_places(needs, [], sources, find))
     return Job(step=step, spec=spec, place=target, inputs=inputs | {"sources": tuple(sources)})

@@ -10,24 +10,26 @@ from typing import Any
 from forgetting import experiments
 from forgetting.config import paths
 from forgetting.config.jobs import Job, in_order
+from forgetting.core import home
 from forgetting.core.errors import UserError
-from forgetting.workflow import commands, locks, ownership, relatives, resources, stamp
-from forgetting.workflow.study import Study, open_study
+from forgetting.steps import cost, runs_network
+from forgetting.workflow import (
+    commands,
+    locks,
+    ownership,
+    publish,
+    relatives,
+    resources,
+    stamp,
+    targets,
+)
+from forgetting.workflow.study import Study, open_study, output_of
 
 SHORT_SECONDS = 30
 
 
-@contextlib.contextmanager
-def _message_only() -> Iterator[None]:
-    """Snakemake would wrap any exception in a traceback."""
-    try:
-        yield
-    except UserError as error:
-        sys.exit(str(error))
-
-
 def _lacks_data_and_needs_none(job: Job) -> bool:
-    if job.step not in ("train", "encode") or not job.finished:
+    if not runs_network(job) or not job.finished:
         return False
     behind_subset = in_order(job.inputs.get("subset", ()))
     is_settled = all(other.finished for other in behind_subset if other.step in ("train", "select"))
@@ -40,30 +42,41 @@ def _seeds_of_one_job(study: Study) -> list[int]:
     seeds: dict[Path, list[int]] = {}
     for run in runs:
         seeds.setdefault(run.path.parent, []).append(run.spec.seed)
-    is_short = all(resources.core_seconds(run) <= SHORT_SECONDS for run in runs)
+    is_short = all(cost(run).seconds <= SHORT_SECONDS for run in runs)
     is_alike = all(sorted(found) == study.plan.seeds for found in seeds.values())
     return study.plan.seeds if runs and is_short and is_alike and len(study.plan.seeds) > 1 else []
 
 
 class Wiring:
-    tables = "|".join(experiments.NAMES)
-    figures = "|".join(experiments.with_figures())
+    tables = "|".join(publish.TABLES)
+    figures = "|".join(targets.FIGURES)
 
     def __init__(self, config: dict[str, Any], is_main_process: bool) -> None:
-        with _message_only():
+        self.results = str(home.DEFAULT)
+        with self._planning():
+            self.results = output_of(config)
+        with self._planning():
             self.study = open_study(config)
             spec = self.study.stamp.spec
             self.request = str(stamp.request(spec.content, stamp.is_current(spec)))
             if is_main_process:  # and not one that a scheduler started for a job
                 self.lock = locks.announce()
-                locks.is_free(Path(self.lock.lock_file))
-                if stamp.shown_name() == self.study.name:  # or they are all moved aside
-                    ownership.copy_edited_files()
+                locks.is_free(self.lock)
+                self.study.protect_users_files([])
         self.gpus = int(self.study.wants_gpu)
         self.together = _seeds_of_one_job(self.study)
         # Snakemake asks for the params of every waiting job whenever it schedules.
         self._instructions = functools.cache(functools.partial(commands.instructions, self.study))
         self._tell_once = functools.cache(lambda notice: print(notice, file=sys.stderr))
+
+    @contextlib.contextmanager
+    def _planning(self) -> Iterator[None]:
+        """Snakemake asks from any thread, and would wrap an exception in a traceback."""
+        try:
+            with home.using(self.results):
+                yield
+        except UserError as error:
+            sys.exit(str(error))
 
     def per_seed(self, pattern: str) -> list[str]:
         """A job's files: that of its {seed}, or those of all seeds where runs are short."""
@@ -77,7 +90,7 @@ class Wiring:
         return self.together if wildcards.get("subset") and not wildcards.get("seed") else []
 
     def _jobs(self, wildcards: Any) -> list[Job]:
-        with _message_only():
+        with self._planning():
             if not wildcards.get("key"):
                 job = self._with_fixed_name(wildcards)
                 ownership.require_ours(job.path)
@@ -94,14 +107,14 @@ class Wiring:
             case {"page": name}:
                 return self.study.job(paths.page(name))
             case {"version": name}:
-                return self.study.job(paths.DATASETS / name)
+                return self.study.job(paths.dataset(name))
             case {"strategy": strategy, "percent": percent}:
-                return self.study.job(paths.RESULTS / "subsets" / f"{strategy}-{percent}.csv")
-        return self.study.job(paths.SORTED)
+                return self.study.job(home.results() / "subsets" / f"{strategy}-{percent}.csv")
+        return self.study.job(paths.ranking())
 
     def group(self, name: str) -> Callable[[Any], list[str]]:
         def files(wildcards: Any) -> list[str]:
-            with _message_only():
+            with self._planning():
                 return [str(job.path) for job in self.study.wanted([name])]
 
         return files
@@ -125,10 +138,8 @@ class Wiring:
     def export_request(self, wildcards: Any) -> str:
         """It makes an export stale once a file that it copied has changed."""
         job = self._jobs(wildcards)[0]
-        is_current = (ownership.record_of(paths.RESULTS, job.path) or {}).get(
-            "given"
-        ) == job.spec.given
-        return str(stamp.request(job.path.name, is_current))
+        with self._planning():
+            return str(stamp.request(job.path.name, ownership.is_current(job)))
 
     # Snakemake does not track a param that takes `resources`. So a moved venv, or another device,
     # makes no job run again.
@@ -149,7 +160,7 @@ class Wiring:
         return resources.threads(self._jobs(wildcards)[0], self.study.wants_gpu)
 
     def mem_mb(self, wildcards: Any, attempt: int) -> int:
-        return attempt * resources.mem_mb(self._jobs(wildcards)[0])
+        return attempt * cost(self._jobs(wildcards)[0]).mem_mb
 
     def minutes(self, wildcards: Any, attempt: int) -> int:
         return attempt * resources.minutes(self._jobs(wildcards), self.study.wants_gpu)

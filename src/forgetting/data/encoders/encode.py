@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import torch
-import transformers
 
 from forgetting.config.specs import Vectors
 from forgetting.core import stopping, store
@@ -72,8 +71,6 @@ def encode_examples(
     checkpoint_seconds: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each id in `examples`: its vector, and how many of its inputs were cut short."""
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
     torch.backends.cudnn.benchmark = False  # it would tune again for each length of clip
     encoder = ENCODERS[spec.data.survey.kind](spec, data, examples, device)
     encoder.require_repeatable()

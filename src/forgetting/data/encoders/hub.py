@@ -3,16 +3,18 @@
 import contextlib
 import importlib.util
 import json
+import logging
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from forgetting.config.specs import Weights
-from forgetting.core import store
 from forgetting.core.digests import files_digest
 from forgetting.core.errors import UserError
 from forgetting.data.sources.folders import walk
 
+log = logging.getLogger(__name__)
 DEFAULTS = {
     "text": "sentence-transformers/all-MiniLM-L6-v2",
     "audio": "facebook/wav2vec2-base-960h",
@@ -23,6 +25,28 @@ MODULES = "modules.json"
 _FOR_PIXELS = ("augment", "crop", "flip", "cutout")
 
 
+@contextlib.contextmanager
+def quiet() -> Iterator[None]:
+    """Without the notices and bars of the hub and of transformers, which a caller gets back."""
+    from huggingface_hub import utils
+
+    with contextlib.ExitStack() as undo:
+        if not utils.are_progress_bars_disabled():
+            undo.callback(utils.enable_progress_bars)
+        libraries = [utils.logging]
+        if transformers := sys.modules.get("transformers"):
+            libraries.append(transformers.logging)
+            if transformers.logging.is_progress_bar_enabled():
+                undo.callback(transformers.logging.enable_progress_bar)
+            transformers.logging.disable_progress_bar()
+        utils.disable_progress_bars()
+        for library in libraries:
+            undo.callback(library.set_verbosity, library.get_verbosity())
+            library.set_verbosity_error()
+        yield
+
+
+@quiet()
 def _revision(encoder: str) -> str:
     """A model that is in the local cache stays at that revision, and needs no network."""
     if Path(encoder).is_dir():
@@ -36,6 +60,8 @@ def _revision(encoder: str) -> str:
             if isinstance(cached, str)
             else huggingface_hub.hf_hub_download(encoder, "config.json")
         )
+        if config is not cached:
+            log.warning("Downloading the encoder %s, which is needed only once.", encoder)
     except Exception as error:  # a bad name, a private model, or no network
         raise UserError(
             f"The encoder {encoder} is no folder here, and cannot be fetched from Hugging Face "
@@ -45,6 +71,7 @@ def _revision(encoder: str) -> str:
     return Path(config).parent.name
 
 
+@quiet()
 def _modules_file(spec: Weights) -> Path | None:
     """The cache also remembers that a model has no such file, so the hub is asked only once."""
     if Path(spec.encoder).is_dir():
@@ -76,7 +103,8 @@ def head_modules(spec: Weights) -> list[tuple[str, str]]:
     return head if any(kind == "Dense" for kind, _ in head) else []
 
 
-def download(spec: Weights, output: Path) -> None:
+@quiet()
+def download(spec: Weights) -> None:
     """Fetch what loading the model will ask for, here where there is a network."""
     if not Path(spec.encoder).is_dir():
         import huggingface_hub
@@ -100,7 +128,6 @@ def download(spec: Weights, output: Path) -> None:
                     fetch(f"{dense}/pytorch_model.bin")
         except Exception as error:  # the network and the disk each fail in their own way
             raise UserError(f"Cannot download the encoder {spec.encoder}: {error}") from error
-    store.save(output, {"encoder": spec.encoder, "revision": spec.revision})
 
 
 def choose(

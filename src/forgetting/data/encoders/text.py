@@ -9,9 +9,10 @@ from torch import Tensor
 
 from forgetting.config.specs import Vectors
 from forgetting.core.errors import UserError
-from forgetting.data.dataset import BETWEEN_TEXTS, Prepared
+from forgetting.data.dataset import Prepared
 from forgetting.data.encoders.head import load_head
 from forgetting.data.encoders.pretrained import Encoder
+from forgetting.data.examples import BETWEEN_TEXTS
 
 MAX_TOKENS = 512  # where a model sets no length of its own
 

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from forgetting.data.dataset import Examples
+from forgetting.data.examples import Examples
 from forgetting.data.export import Changes, Edits, given
 from forgetting.data.export.sidecars import stem
 from forgetting.data.export.tables import format_of

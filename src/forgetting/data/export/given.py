@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from forgetting.config.paths import RESULTS
 from forgetting.config.specs import Data
+from forgetting.core import home
 from forgetting.core.digests import digest, file_digests
 from forgetting.core.errors import UserError
 from forgetting.data.export.sidecars import sidecars
@@ -64,7 +64,7 @@ def named_by_rows(spec: Data) -> dict[tuple[str, int], list[str]]:
 def names(spec: Data, by_rows: dict[tuple[str, int], list[str]]) -> list[str]:
     """From the source's folder. Rows may name files outside it."""
     source, base = Path(spec.source).expanduser(), survey.base_folder(spec.source)
-    ours = {RESULTS.resolve(), Path(".snakemake").resolve()}
+    ours = {home.results().resolve(), Path(".snakemake").resolve()}
     found = list(_below(source, "", ours)) if source.is_dir() else [source.name]
     named = {name for row in by_rows.values() for name in row} - set(found)
     beside = [

@@ -4,7 +4,7 @@ import collections
 from pathlib import Path
 from types import ModuleType
 
-from forgetting.data.dataset import Examples
+from forgetting.data.examples import Table
 from forgetting.data.export import Changes, Edits
 from forgetting.data.sources.table import files
 
@@ -23,22 +23,22 @@ def format_of(path: Path) -> ModuleType:
     return module
 
 
-def edits_of(base: Path, encoding: str, examples: Examples, changes: Changes) -> dict[str, Edits]:
+def edits_of(base: Path, encoding: str, rows: Table, changes: Changes) -> dict[str, Edits]:
     """By the table's name. A copy of the label, such as its number, changes with it."""
     edits: dict[str, Edits] = collections.defaultdict(Edits)
-    for table, row in map(examples.place, changes.dropped):
+    for table, row in map(rows.place, changes.dropped):
         edits[table].dropped.add(row)
     donors: dict[str, set[int]] = collections.defaultdict(set)
-    for table, row in map(examples.place, changes.donors.values()):
+    for table, row in map(rows.place, changes.donors.values()):
         donors[table].add(row)
     labels = {
         table: format_of(base / table).read(
-            base / table, encoding, rows, examples.label_cells[table]
+            base / table, encoding, numbers, rows.label_cells[table]
         )
-        for table, rows in donors.items()
+        for table, numbers in donors.items()
     }
     for index, donor in changes.donors.items():
-        (table, row), (donors_table, donors_row) = examples.place(index), examples.place(donor)
-        cells = zip(examples.label_cells[table], labels[donors_table][donors_row], strict=True)
+        (table, row), (donors_table, donors_row) = rows.place(index), rows.place(donor)
+        cells = zip(rows.label_cells[table], labels[donors_table][donors_row], strict=True)
         edits[table].cells[row] = dict(cells)
     return dict(edits)

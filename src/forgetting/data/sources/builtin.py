@@ -10,7 +10,8 @@ import numpy as np
 from forgetting.config.specs import Data, Survey
 from forgetting.core.digests import files_digest
 from forgetting.core.errors import UserError
-from forgetting.data.dataset import Examples, Prepared, save_examples, write_inputs
+from forgetting.data.dataset import Prepared, save_examples, write_inputs
+from forgetting.data.examples import Examples
 
 SAMPLE = Path(__file__).parents[1] / "fashion_sample" / "arrays.npz"
 FASHION_CLASSES = [
@@ -93,4 +94,5 @@ def prepare(builtin: Builtin, spec: Data, output: Prepared, data_root: Path) -> 
         for part, size in zip(("train", "test"), sizes, strict=True)
         for i in range(size)
     ]
-    save_examples(output, Examples(labels, list(classes), names, sizes[0]))
+    splits = {"train": sizes[0], "test": sizes[1]}
+    save_examples(output.about, Examples("image", splits, labels, list(classes), names))

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +15,9 @@ from forgetting.core.digests import file_digests
 from forgetting.core.errors import UserError
 from forgetting.core.progress import Progress
 from forgetting.data import earlier
-from forgetting.data.dataset import Examples, File, Prepared, chunks, save_examples, write_inputs
+from forgetting.data.dataset import File, Prepared, chunks, save_examples, write_inputs
 from forgetting.data.earlier import Stock
+from forgetting.data.examples import NO_LABEL, Examples, Table, kind_of_vectors
 from forgetting.data.sources import audio, survey
 from forgetting.data.sources.labels import encode_labels
 from forgetting.data.sources.listing import Listing
@@ -88,7 +90,7 @@ def _as_they_are(listing: Listing) -> Iterator[Block]:
 
 def _require_room(found: Survey, output: Prepared) -> None:
     needed = (found.num_train + found.num_test) * math.prod(found.shape)
-    if needed > (free := shutil.disk_usage(Path.cwd()).free):
+    if needed > (free := shutil.disk_usage(next(filter(Path.exists, output.inputs.parents))).free):
         raise UserError(
             f"{output.inputs} needs {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free. "
             "Make room, or lower image_size."
@@ -120,7 +122,7 @@ def prepare(spec: Data, output: Prepared, threads: int) -> None:
         survey.refuse_if_many(listing)
 
     write_inputs(output, len(labels), blocks())
-    labels[list(listing.unusable)] = -1
+    labels[list(listing.unusable)] = NO_LABEL
     # Numbered by first occurrence, so that the split does not hinge on the last bit of a value.
     contents = np.concatenate(of_inputs)
     _, first, inverse = np.unique(contents, return_index=True, return_inverse=True)
@@ -132,10 +134,15 @@ def prepare(spec: Data, output: Prepared, threads: int) -> None:
         )
     for note in notes:
         log.warning(note)
-    about = groups, listing.items, notes, listing.label_column, listing.features
-    cells = listing.places, listing.label_cells, listing.kind == "text"
-    examples = Examples(labels, classes, listing.names, found.num_train, *about, *cells)
+    kind: Any = found.kind
+    if kind == "vector":
+        kind = kind_of_vectors(found.shape[0], bool(listing.features))
+    splits = {"train": found.num_train} | ({"test": found.num_test} if found.num_test else {})
+    examples = Examples(kind, splits, labels, classes, listing.names, groups, listing.items, notes)
+    if listing.places:
+        cells = listing.places, listing.label_cells
+        examples.table = Table(listing.label_column, listing.features, *cells)
     if listing.has_files:  # a broken file is tried again, so that it is named again
-        examples.fingerprints = np.where(labels >= 0, of_files, earlier.UNKNOWN)
+        examples.fingerprints = np.where(examples.usable, of_files, earlier.UNKNOWN)
         examples.contents = contents
-    save_examples(output, examples)
+    save_examples(output.about, examples)

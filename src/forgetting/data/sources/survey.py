@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 
-from forgetting.config.paths import RESULTS
 from forgetting.config.specs import Survey
-from forgetting.core import store
-from forgetting.core.digests import CACHE, digest, file_digests, read_cache, write_cache
+from forgetting.core import home, store
+from forgetting.core.digests import digest, file_digests, read_cache, write_cache
 from forgetting.core.errors import UserError
 from forgetting.core.references import our_digest
 from forgetting.data.sources import folders
@@ -22,7 +21,6 @@ from forgetting.data.sources.splits import TRAIN_NAMES, USUAL_TEST_NAMES
 from forgetting.data.sources.table import files as tables
 
 SUFFIXES = (*tables.TABLES, *tables.MAYBE_TABLES, ".npz")
-ALL_PROBLEMS = RESULTS / "logs" / "data_problems.txt"
 
 
 def base_folder(source: str) -> Path:
@@ -51,12 +49,12 @@ def list_source(source: str, options: dict[str, Any]) -> Listing:
 
 
 def _kept_listing(found: Survey, options: dict[str, Any]) -> Path:
-    return CACHE / f"listing-{digest([found.files, options])}.pkl"
+    return home.cache() / f"listing-{digest([found.files, options])}.pkl"
 
 
 def _keep_listing(listing: Listing, path: Path) -> None:
     """So that a table is parsed once. Only the latest is kept, until it is prepared."""
-    for earlier in CACHE.glob("listing-*.pkl"):
+    for earlier in home.cache().glob("listing-*.pkl"):
         earlier.unlink(missing_ok=True)
     store.write_pickle(path, vars(listing))
 
@@ -78,9 +76,9 @@ def refuse_if_many(listing: Listing) -> None:
         *listing.problems(),
     ]
     if max(map(len, listing.left_out.values())) > PLACES_SHOWN:
-        with store.atomic(ALL_PROBLEMS) as file:
+        with store.atomic(path := home.results() / "logs" / "data_problems.txt") as file:
             file.write("\n".join(listing.problems(None)).encode(errors="backslashreplace"))
-        lines.append(f"All are listed in {ALL_PROBLEMS}")
+        lines.append(f"All are listed in {path}")
     raise UserError("\n  ".join(lines))
 
 
@@ -123,9 +121,9 @@ def _tables_by_split(path: Path, base: Path) -> dict[str, str]:
         for split, files in tables.find(path).items()
         for file in files
     }
-    if not found and RESULTS.resolve().is_relative_to(path.resolve()):
+    if not found and home.results().resolve().is_relative_to(path.resolve()):
         raise UserError(
-            f"{RESULTS}/ would lie among the classes in {path}. Run from another folder."
+            f"{home.results()}/ would lie among the classes in {path}. Run from another folder."
         )
     return found
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forgetting.core.errors import UserError
-from forgetting.data.dataset import EMBEDDING
+from forgetting.data.examples import EMBEDDING
 from forgetting.data.sources.labels import folded
 from forgetting.data.sources.table import values
 from forgetting.data.sources.table.column import MAX_CATEGORIES, Column

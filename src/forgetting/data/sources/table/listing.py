@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forgetting.core.errors import UserError
-from forgetting.data.dataset import BETWEEN_TEXTS
+from forgetting.data.examples import BETWEEN_TEXTS
 from forgetting.data.sources import labels, splits
 from forgetting.data.sources.listing import Listing, check_size, media_kind
 from forgetting.data.sources.splits import TRAIN_NAMES

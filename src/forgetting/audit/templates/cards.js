@@ -22,13 +22,6 @@ function preview(card, isFullSize = false) {
   return element("div", { className: "content" }, ...texts, element("dl", {}, ...cells));
 }
 
-function reason(card, list) {
-  if (list === "duplicates") return `Group ${card.group}, ${Math.floor(100 * card.similarity)}% alike`;
-  if (list === "outliers") return `${card.outlier_score.toFixed(1)} deviations farther from its neighbours than usual`;
-  if (card.wrong_probability === undefined) return "";
-  return `${Math.min(99, Math.round(100 * card.wrong_probability))}% likely to be wrong${mayBeOutcomes ? ", or a surprise" : ""}`;
-}
-
 function drawCard(key, list) {
   const card = cards[key];
   const node = byId("card").content.firstElementChild.cloneNode(true);
@@ -39,7 +32,7 @@ function drawCard(key, list) {
   node.prepend(preview(card));
   part(".given").textContent = card.label;
   part(".name").textContent = (card.split === "test" ? "test: " : "") + (card.name || `id ${card.id}`);
-  part(".reason").textContent = reason(card, list);
+  part(".reason").textContent = card.reasons[list];
   // There may be thousands of classes, so they are listed when they are first wanted.
   const choice = part("select");
   choice.onfocus = choice.onpointerdown = () => {

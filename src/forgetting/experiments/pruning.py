@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from forgetting.audit.render import render
+from forgetting.audit.summary import Summary, headlines
 from forgetting.config import paths
 from forgetting.core import csv
-from forgetting.experiments.pages.render import render
 from forgetting.experiments.parts.curves import Trial, trials
 from forgetting.experiments.parts.subtitles import describe_retraining
 from forgetting.experiments.plan import Needs, Plan
@@ -21,6 +22,16 @@ EXPLANATIONS = {
     "ccs": "drops the hardest examples, and keeps an even spread over the difficulty of the rest",
     "dual": "keeps what is hard and uncertain early on, and easier examples as more is removed",
 }
+SAFE = (
+    "{percent:g}% can be removed with {strategy}. On other test examples that lost {loss:z.2f} "
+    "points of accuracy and {balanced_loss:z.2f} of balanced accuracy, and at most "
+    "{loss_bound:.2f} and {balanced_loss_bound:.2f}.\nThe examples to keep: {subset}"
+)
+TOO_FEW = (
+    "Test examples of the class {smallest_class} that can confirm: {smallest_class_examples:,}; "
+    "a removal.tolerance of {tolerance:g} needs at least {needed_per_class:,}"
+)
+UNSAFE = "No removal is shown to be safe. At {assessed_percent:g}%: {verdict}; see the page"
 
 
 def needs(plan: Plan) -> Needs:
@@ -34,6 +45,16 @@ def needs(plan: Plan) -> Needs:
         "metric": plan.settings.removal.metric,
         "copies": paths.table("duplicates"),
     }
+
+
+def for_terminal(summary: Summary) -> list[str]:
+    lines = headlines(summary, "warning", "evidence")
+    best = csv.read(paths.table("recommendation")).iloc[0]
+    if summary["learned"]:
+        if best["smallest_class_examples"] < best["needed_per_class"]:
+            lines.append(TOO_FEW.format(**best))
+        lines.append((SAFE if best["percent"] else UNSAFE).format(**best))
+    return lines
 
 
 def _saved(runs: list[Trial], strategy: str, percent: float) -> dict[str, Any]:

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from forgetting.config.paths import RESULTS
 from forgetting.config.specs import Data
-from forgetting.data.dataset import BETWEEN_TEXTS, Examples, Prepared, load_inputs
+from forgetting.core import home
+from forgetting.data.dataset import Prepared, load_inputs
+from forgetting.data.examples import BETWEEN_TEXTS, Examples
 from forgetting.data.sources import audio, images
 from forgetting.data.sources.own import files_of
 from forgetting.data.sources.survey import base_folder
@@ -52,7 +53,8 @@ class Previews:
             values = self.inputs[position, :MAX_CELLS]
             names = [name for name, _ in features] or map(str, range(1, len(values) + 1))
             return [(name, f"{value:.7g}") for name, value in zip(names, values, strict=False)]
-        file, number = self.examples.place(position)
+        assert self.examples.table
+        file, number = self.examples.table.place(position)
         sheet, used = self.sheet(file), {plain(column) for column, _ in features}
         row = int(np.searchsorted(sheet.rows, number))
         cells = ((c.name, c.cells[row].as_py()) for c in sheet.columns if plain(c.name) in used)
@@ -83,7 +85,7 @@ class Previews:
             texts = self.examples.items[position].split(BETWEEN_TEXTS) if kind == "text" else []
             return {"texts": texts, "cells": self._cells(position)}
         if self.examples.items and isinstance(file := self.file(position), Path):
-            path = os.fsencode(os.path.relpath(file.resolve(), RESULTS.resolve()))
+            path = os.fsencode(os.path.relpath(file.resolve(), home.results().resolve()))
             shown["original"] = shown[kind] = "./" + urllib.parse.quote(path)
         self.embedded += 1
         if self.embedded <= MAX_EMBEDDED[kind] or not shown:

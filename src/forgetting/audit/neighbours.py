@@ -2,17 +2,17 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from forgetting.analysis import neighbours
-from forgetting.config.specs import Machine
 from forgetting.core import store
-from forgetting.data.dataset import EMBEDDING, Examples, Prepared, load_examples, load_inputs
+from forgetting.data.dataset import load_examples, load_inputs
+from forgetting.data.examples import Examples
 from forgetting.data.points import as_points, unit
 from forgetting.data.sources.labels import folded
+from forgetting.steps.call import Call
 
 MAX_VALUES = 400_000_000
 TEXTS_COMPARED = 2  # of each text's neighbours
@@ -45,8 +45,8 @@ class _Search:
         return (unit(self.points[pairs[0]]) * unit(self.points[pairs[1]])).sum(axis=1)
 
 
-def search(examples: Examples, inputs: np.ndarray, vectors: np.ndarray | None, kind: str) -> dict:
-    usable = np.flatnonzero(examples.labels >= 0)
+def search(examples: Examples, inputs: np.ndarray, vectors: np.ndarray | None) -> dict:
+    usable, kind = np.flatnonzero(examples.usable), examples.kind
     exact = examples.groups_of(usable)
     if kind == "text":
         texts = [_plain_text(examples.items[index]) for index in usable]
@@ -56,14 +56,13 @@ def search(examples: Examples, inputs: np.ndarray, vectors: np.ndarray | None, k
         exact, return_index=True, return_inverse=True, return_counts=True
     )
     ids = usable[first]
-    is_table = kind == "vector" and (bool(examples.features) or inputs.shape[1] < EMBEDDING)
     if vectors is not None:
         main = _Search.of(vectors[:, len(examples.features) :], ids, is_embedding=True)
     else:
-        main = _Search.of(inputs, ids, is_embedding=kind == "vector" and not is_table)
+        main = _Search.of(inputs, ids, is_embedding=kind == "embedding")
 
     is_copied = sizes > 1
-    if is_table:
+    if kind == "table":
         is_copied = neighbours.beyond_chance(inputs[ids], sizes, main.found)
         pairs, alike = np.zeros((2, 0), int), np.zeros(0)
     elif kind == "text":
@@ -84,13 +83,11 @@ def search(examples: Examples, inputs: np.ndarray, vectors: np.ndarray | None, k
         "group": neighbours.join(len(ids), pairs)[member_of],
         "similarity": similarity[member_of],  # NaN where an example has no duplicate
         "outlier_score": scores[member_of],
-        "is_outlier": flagged[member_of] & ~np.isin(usable, examples.reviewed),
+        "is_outlier": flagged[member_of] & ~examples.reviewed[usable],
     }
 
 
-def find(
-    spec: dict[str, str], data: Prepared, vectors: Prepared | None, output: Path, machine: Machine
-) -> None:
-    encoded = load_inputs(vectors) if vectors else None
-    with threadpool_limits(machine.threads):
-        store.save(output, search(load_examples(data), load_inputs(data), encoded, spec["kind"]))
+def find(call: Call[dict[str, str]]) -> None:
+    vectors = load_inputs(call.inputs.vectors) if call.inputs.vectors else None
+    with threadpool_limits(1):
+        store.save(call.output, search(load_examples(call.data), load_inputs(call.data), vectors))

@@ -10,11 +10,13 @@ from forgetting.analysis.labels import held_out, recorded
 from forgetting.analysis.labels.dynamics import most_common
 from forgetting.analysis.labels.judge import judge as judge_logits
 from forgetting.analysis.labels.verdict import Verdict, no_verdict
-from forgetting.config.specs import Judging, Machine
+from forgetting.config.specs import Judging
 from forgetting.core import store
-from forgetting.data.dataset import Examples, Prepared, load_examples
+from forgetting.data.dataset import load_examples
+from forgetting.data.examples import Examples
 from forgetting.steps.aggregate import ScoreTable, load_scores
-from forgetting.steps.audits import Audit, Findings
+from forgetting.steps.call import Call
+from forgetting.steps.verdicts import Judged, Verdicts
 
 # A table's label is often an outcome, such as a default on a loan, that its columns only predict.
 # Its surprises look just like flipped labels. Below this accuracy, none is called surely wrong.
@@ -32,13 +34,13 @@ def network_logits(runs: list[Path], examples: Examples) -> np.ndarray:
     return total / counts.clip(min=1)
 
 
-def _findings(count: int, ids: np.ndarray, verdict: Verdict, rivals: np.ndarray) -> Findings:
+def _by_id(count: int, ids: np.ndarray, verdict: Verdict, rivals: np.ndarray) -> Judged:
     def by_id(values: np.ndarray, empty: Any) -> np.ndarray:
         result = np.full(count, empty, values.dtype)
         result[ids] = values
         return result
 
-    return Findings(
+    return Judged(
         by_id(verdict.suspicion, np.nan),
         by_id(verdict.wrong_probability, np.nan),
         by_id(verdict.flagged, False),
@@ -54,11 +56,11 @@ def from_held_out(
     shallow: list[np.ndarray],
     scores: ScoreTable | None,
     examples: Examples,
-) -> Audit:
+) -> Verdicts:
     """Vectors have `shallow` models' scores, and images that are learned from scratch `scores`."""
     known, others = examples.split(spec.holdout, or_none=True)
     ids, first = np.concatenate([known, others]), slice(len(known))
-    labels, is_train = examples.labels[ids], ids < examples.num_train
+    labels, is_train = examples.labels[ids], ids < examples.splits["train"]
     logits = held_out.blend([network_logits(runs, examples)[ids], *shallow], labels[first])
     learned = held_out.is_learned(logits[first], labels[first])
     accuracies = held_out.accuracies(logits[is_train], labels[is_train])
@@ -70,22 +72,24 @@ def from_held_out(
     def verdict(rows: np.ndarray | slice) -> Verdict:
         return judge_logits(logits[rows], labels[rows], learned, from_pixels=not shallow)
 
-    train = _findings(examples.num_train, ids[is_train], verdict(is_train), rivals[is_train])
-    test, num_test = None, len(examples.labels) - examples.num_train
+    def of_split(name: str, rows: np.ndarray) -> Judged:
+        in_split = ids[rows] - examples.span(name).start
+        return _by_id(examples.splits[name], in_split, verdict(rows), rivals[rows])
+
+    train, test = of_split("train", is_train), None
     if not is_train.all():
-        test_ids = ids[~is_train] - examples.num_train
-        test = _findings(num_test, test_ids, verdict(~is_train), rivals[~is_train])
+        test = of_split("test", ~is_train)
     elif len(others):  # the flags that `auto` prunes by must owe nothing to held-out labels
         alone = verdict(first)
         train.suspicion[known], train.flagged[known] = alone.suspicion, alone.flagged
         train.wrong_probability[known] = alone.wrong_probability
-    audit = Audit(train, test, learned, accuracies)
-    if examples.features and not examples.has_texts and accuracies["accuracy"] < DETERMINED:
+    audit = Verdicts(train, test, learned, accuracies)
+    if examples.features and examples.kind == "table" and accuracies["accuracy"] < DETERMINED:
         audit.may_be_outcomes, train.wrong_low = True, 0
     return audit
 
 
-def from_dynamics(scores: ScoreTable) -> Audit:
+def from_dynamics(scores: ScoreTable) -> Verdicts:
     by_run = scores.per_run["usual_rival"]
     by_run = np.where(np.isnan(by_run), np.fmax.reduce(by_run), by_run)  # a sampler may skip some
     rivals = most_common(np.nan_to_num(by_run, nan=-1).astype(int))
@@ -96,32 +100,23 @@ def from_dynamics(scores: ScoreTable) -> Audit:
         margins = recorded.fair_margins(margins, scores.labels[seen], rivals[seen], shown)
     learned = bool(np.median(margins) > 0)
     verdict = recorded.judge_recorded(margins) if learned else no_verdict(margins)
-    findings = _findings(scores.ids[-1] + 1, scores.ids[seen], verdict, rivals[seen])
-    return Audit(findings, None, learned, None)
+    judged = _by_id(scores.ids[-1] + 1, scores.ids[seen], verdict, rivals[seen])
+    return Verdicts(judged, None, learned, None)
 
 
-def judge(
-    spec: Judging,
-    runs: list[Path],
-    shallow: Path | None,
-    scores: Path | None,
-    data: Prepared | None,
-    output: Path,
-    machine: Machine,
-) -> None:
-    dynamics = load_scores(scores) if scores else None
-    examples = load_examples(data) if data else None
-    if runs:
+def judge(call: Call[Judging]) -> None:
+    inputs = call.inputs
+    dynamics = load_scores(inputs.scores) if inputs.scores else None
+    examples = load_examples(inputs.data) if inputs.data else None
+    if inputs.runs or inputs.shallow:
         assert examples
-        models = store.read_pickle(shallow)["models"] if shallow else []
-        with threadpool_limits(machine.threads):
-            audit = from_held_out(spec, runs, models, dynamics, examples)
+        models = store.read_pickle(inputs.shallow)["models"] if inputs.shallow else []
+        with threadpool_limits(1):
+            verdicts = from_held_out(call.spec, inputs.runs, models, dynamics, examples)
     else:
         assert dynamics
-        audit = from_dynamics(dynamics)
-    if examples:
-        is_test = examples.reviewed >= examples.num_train
-        audit.train.clear(examples.reviewed[~is_test])
-        if audit.test:
-            audit.test.clear(examples.reviewed[is_test] - examples.num_train)
-    audit.save(output)
+        verdicts = from_dynamics(dynamics)
+    for split, judged in [("train", verdicts.train), ("test", verdicts.test)]:
+        if examples and judged:
+            judged.clear(examples.reviewed[examples.span(split)])
+    verdicts.save(call.output)

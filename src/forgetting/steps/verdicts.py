@@ -9,7 +9,7 @@ from forgetting.core import store
 
 
 @dataclass
-class Findings:
+class Judged:
     """Of one split, by id. An example that was never seen is not judged."""
 
     suspicion: np.ndarray
@@ -20,7 +20,7 @@ class Findings:
     wrong_high: int
 
     @classmethod
-    def of_none(cls, count: int) -> "Findings":
+    def of_none(cls, count: int) -> "Judged":
         unknown = np.full(count, np.nan)
         return cls(unknown, unknown, np.zeros(count, bool), np.full(count, -1), 0, 0)
 
@@ -35,9 +35,9 @@ class Findings:
 
 
 @dataclass
-class Audit:
-    train: Findings
-    test: Findings | None
+class Verdicts:
+    train: Judged
+    test: Judged | None
     learned: bool
     accuracies: dict[str, float] | None  # on examples never seen, which recorded runs do not have
     may_be_outcomes: bool = False
@@ -46,8 +46,8 @@ class Audit:
         store.save(path, asdict(self))
 
 
-def load_audit(path: Path) -> Audit:
+def load_verdicts(path: Path) -> Verdicts:
     content = store.read_pickle(path)
-    test = Findings(**content["test"]) if content["test"] else None
+    test = Judged(**content["test"]) if content["test"] else None
     about = content["learned"], content["accuracies"], content["may_be_outcomes"]
-    return Audit(Findings(**content["train"]), test, *about)
+    return Verdicts(Judged(**content["train"]), test, *about)

@@ -1,7 +1,5 @@
 """Vectors → what kernel ridge regression and gradient boosting say of examples they never saw."""
 
-from pathlib import Path
-
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -9,10 +7,12 @@ from forgetting.analysis.labels.boosting import boosted_logits, folds_needed, su
 from forgetting.analysis.labels.folds import assign_folds, first_copies
 from forgetting.analysis.labels.kernel import kernel_scores
 from forgetting.analysis.scaling import Scaled, fit_scaling
-from forgetting.config.specs import Judging, Machine
+from forgetting.config.specs import Judging
 from forgetting.core import store
 from forgetting.core.randomness import stream
-from forgetting.data.dataset import Examples, Prepared, load_examples, load_inputs
+from forgetting.data.dataset import load_examples, load_inputs
+from forgetting.data.examples import Examples
+from forgetting.steps.call import Call
 
 
 def shallow_scores(spec: Judging, examples: Examples, inputs: np.ndarray) -> list[np.ndarray]:
@@ -28,9 +28,8 @@ def shallow_scores(spec: Judging, examples: Examples, inputs: np.ndarray) -> lis
     return models
 
 
-def fit_shallow(
-    spec: Judging, data: Prepared, vectors: Prepared | None, output: Path, machine: Machine
-) -> None:
-    with threadpool_limits(machine.threads):
-        models = shallow_scores(spec, load_examples(data), load_inputs(vectors or data))
-    store.save(output, {"models": models})
+def fit_shallow(call: Call[Judging]) -> None:
+    inputs = load_inputs(call.inputs.vectors or call.data)
+    with threadpool_limits(1):
+        models = shallow_scores(call.spec, load_examples(call.data), inputs)
+    store.save(call.output, {"models": models})

@@ -1,0 +1,53 @@
+"""Exact and near copies, in groups. Those with conflicting labels come first, then leaks."""
+
+import pandas as pd
+
+from forgetting.audit.evidence import Evidence
+from forgetting.audit.findings import Cards, Check, Findings, Sentence
+
+MAX_CARDS = 1000
+COUNTS = {
+    "duplicate_groups": "groups of duplicates",
+    "conflicting_groups": "duplicates with conflicting labels",
+    "leaked": "test examples with a copy in training",
+}
+
+
+def table(evidence: Evidence) -> pd.DataFrame:
+    copies = evidence.near.dropna(subset="similarity")
+    kinds = copies.groupby("group")[["label", "split"]].transform("nunique") > 1
+    order = kinds.assign(group=-copies["group"]).sort_values(
+        ["label", "split", "group"], ascending=False, kind="stable"
+    )
+    copies = copies.loc[order.index]
+    copies["group"] = pd.factorize(copies["group"])[0] + 1
+    return copies[["group", "split", "id", "name", "label", "similarity"]]
+
+
+def _cards(evidence: Evidence, copies: pd.DataFrame) -> Cards:
+    open_groups = copies["group"][~evidence.reviewed[copies.index]]
+    rows = copies[copies["group"].isin(open_groups)].head(MAX_CARDS)
+    pairs = zip(rows["group"], rows["similarity"].round(6), strict=True)
+    reasons = [f"Group {group}, {int(100 * similarity)}% alike" for group, similarity in pairs]
+    return Cards("duplicates", "Duplicates", rows[["group"]].assign(reason=reasons))
+
+
+def find(evidence: Evidence) -> Findings:
+    copies = evidence.table(table)
+    tested = evidence.examples.split(evidence.holdout, or_none=True)[1]
+    is_tested = pd.Series(copies.index.isin(tested), copies.index)
+    groups = copies["group"].nunique()
+    conflicts = int((copies.groupby("group")["label"].nunique() > 1).sum())
+    leaked = int((is_tested & ~is_tested.groupby(copies["group"]).transform("all")).sum())
+    headline = f"Groups of duplicates: {groups:,}; with conflicting labels: {conflicts:,}"
+    detail = "Rows that may be equal by chance are not counted."
+    sentences = [Sentence("finding", headline, detail * (evidence.examples.kind == "table"))]
+    if leaked:
+        headline = f"Test or held-out examples with a copy in training: {leaked:,}"
+        detail = "They flatter the accuracy. tables/duplicates.csv names them."
+        sentences.append(Sentence("evidence", headline, detail))
+    counts = dict(zip(COUNTS, (groups, conflicts, leaked), strict=True))
+    return Findings(counts, sentences, [_cards(evidence, copies)])
+
+
+CHECK = Check("duplicates", ("neighbours",), find, table, tuple(COUNTS), watched=COUNTS)

@@ -1,0 +1,22 @@
+"""What the corrections did to the test accuracy."""
+
+from forgetting.audit.evidence import Evidence
+from forgetting.audit.findings import Check, Findings, Sentence
+from forgetting.core import csv
+
+HEADLINE = (
+    "On the {test_examples:,} of {all_test_examples:,} test examples that the review left alone, "
+    "the accuracy went from {before:.1f}% to {after:.1f}%; the gain is between {gain_low:+.1f} and "
+    "{gain_high:+.1f}. On all of them, it was {before_on_all:.1f}% before"
+)
+DETAIL = "That is the network's accuracy, and the interval holds with 90% confidence."
+
+
+def find(evidence: Evidence) -> Findings:
+    assert evidence.gain
+    rows = csv.read(evidence.gain).to_dict("records")  # none, if no test example was left alone
+    sentences = [Sentence("finding", HEADLINE.format(**row), DETAIL) for row in rows]
+    return Findings({"correction_gain": rows[0] if rows else None}, sentences)
+
+
+CHECK = Check("gain", ("gain",), find, counts=("correction_gain",))

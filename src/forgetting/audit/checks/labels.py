@@ -1,0 +1,127 @@
+"""Which labels are wrong. Each table has every example of a split, the most suspect first."""
+
+import numpy as np
+import pandas as pd
+
+from forgetting.audit.checks import columns
+from forgetting.audit.evidence import Evidence
+from forgetting.audit.findings import Cards, Check, Findings, Sentence
+from forgetting.data.examples import BETWEEN_TEXTS
+from forgetting.steps.verdicts import Judged
+
+FURTHER = 100  # doubtful examples that are shown beyond the flagged
+PER_CLASS = 3  # and of each class, so that filtering by one shows something
+MAX_CLASSES = 300
+OUTCOMES = Sentence(
+    "caveat",
+    "These columns predict the label only in part. If it is an outcome, such as a default on a "
+    "loan, the flagged rows may be surprises and not mistakes.",
+)
+
+
+def _suggestions(evidence: Evidence, rivals: np.ndarray) -> np.ndarray:
+    if not evidence.scores:
+        return evidence.examples.label_names(rivals)
+    # The user's loop numbers the classes in its own way.
+    names = dict(zip(evidence.scores.labels.tolist(), evidence.rows["label"], strict=False))
+    return np.array([names.get(r, str(r)) if r >= 0 else "" for r in rivals.tolist()], object)
+
+
+def _ranked(evidence: Evidence, span: slice, judged: Judged) -> pd.DataFrame:
+    issues = evidence.rows.iloc[span][["id", "name", "label"]].assign(
+        suggested_label=_suggestions(evidence, judged.rival),
+        suspicion=judged.suspicion,
+        flagged=judged.flagged,
+        wrong_probability=judged.wrong_probability,
+    )
+    if evidence.data and evidence.examples.kind == "text":
+        texts = evidence.examples.items[span]
+        issues["text"] = [text.replace(BETWEEN_TEXTS, "\n\n") for text in texts]
+    issues = issues.sort_values("suspicion", ascending=False, kind="stable")
+    if evidence.data and evidence.examples.review:
+        issues["reviewed"] = evidence.reviewed[issues.index]
+        issues = issues.sort_values("reviewed", kind="stable")
+    return issues
+
+
+def of_training_split(evidence: Evidence) -> pd.DataFrame:
+    judged = evidence.verdicts.train
+    return _ranked(evidence, slice(len(judged.flagged)), judged)
+
+
+def of_test_split(evidence: Evidence) -> pd.DataFrame:
+    examples = evidence.examples
+    # There are no verdicts if every test example is left out, or was removed in a review.
+    judged = evidence.verdicts.test or Judged.of_none(examples.splits["test"])
+    return _ranked(evidence, examples.span("test"), judged)
+
+
+def of_every_split(evidence: Evidence) -> pd.DataFrame:
+    tables = [of_training_split, *([of_test_split] if evidence.has_test_verdicts else [])]
+    return pd.concat(map(evidence.table, tables))
+
+
+def open_to_review(evidence: Evidence) -> pd.DataFrame:
+    issues = evidence.table(of_every_split)
+    return issues[issues["suspicion"].notna() & ~evidence.reviewed[issues.index]]
+
+
+def first_of_each_class(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.groupby("label").head(PER_CLASS).head(PER_CLASS * MAX_CLASSES)
+
+
+def _cards(evidence: Evidence) -> list[Cards]:
+    issues = evidence.table(open_to_review)
+    others = issues[~issues["flagged"]]
+    doubtful = others.index.isin(first_of_each_class(others).index)
+    doubtful[:FURTHER] = True
+    ending = ", or a surprise" if evidence.verdicts.may_be_outcomes else ""
+
+    def with_reasons(rows: pd.DataFrame) -> pd.DataFrame:
+        percents = (100 * rows["wrong_probability"]).clip(upper=99)
+        reasons = [f"{p:.0f}% likely to be wrong{ending}" if p >= 0 else "" for p in percents]
+        return rows[[]].assign(reason=reasons)
+
+    return [
+        Cards("flagged", "Flagged labels", with_reasons(issues[issues["flagged"]])),
+        Cards("doubtful", "Doubtful labels", with_reasons(others[doubtful])),
+    ]
+
+
+def _sentence(counts: dict, total: int, can_be_counted: bool) -> Sentence:
+    estimate = f"an estimated {counts['wrong_low']:,} to {counts['wrong_high']:,} of {total:,}"
+    if not can_be_counted:
+        estimate = "their number cannot be estimated"
+    details = ["The model clearly prefers another class for those."]
+    if not counts["flagged"]:
+        details = [
+            "No label stands out from the model's own mistakes. The most doubtful are below."
+        ]
+    elif not counts["may_be_outcomes"]:
+        details.append("Some will only be hard or ambiguous, so look before you change them.")
+    if counts["test_flagged"] is not None:
+        details.append(f"In the test split, {counts['test_flagged']:,} are flagged.")
+    headline = f"Wrong labels: {estimate}; {counts['flagged']:,} are flagged"
+    return Sentence("finding", headline, " ".join(details))
+
+
+def find(evidence: Evidence) -> Findings:
+    verdicts = evidence.verdicts
+    total = int(np.isfinite(verdicts.train.suspicion).sum())
+    can_be_counted = not (evidence.data and evidence.table(columns.telling)["is_code"].any())
+    counts = {
+        "flagged": int(verdicts.train.flagged.sum()),
+        "wrong_low": verdicts.train.wrong_low,
+        "wrong_high": verdicts.train.wrong_high if can_be_counted else total,
+        "test_flagged": int(verdicts.test.flagged.sum()) if verdicts.test else None,
+        "may_be_outcomes": verdicts.may_be_outcomes,
+    }
+    sentences = [_sentence(counts, total, can_be_counted)] if verdicts.learned else []
+    sentences += [OUTCOMES] if verdicts.learned and verdicts.may_be_outcomes else []
+    return Findings(counts, sentences, _cards(evidence))
+
+
+CHECK = Check(
+    "label_issues", ("audit",), find, of_training_split, watched={"flagged": "flagged labels"}
+)
+OF_TEST_SPLIT = Check("test_label_issues", ("audit", "has_test_verdicts"), table=of_test_split)

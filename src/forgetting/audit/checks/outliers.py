@@ -1,0 +1,33 @@
+"""Every example, the one that is least like its neighbours first."""
+
+import pandas as pd
+
+from forgetting.audit.evidence import Evidence
+from forgetting.audit.findings import Cards, Check, Findings, Sentence
+
+FEWEST_CARDS, MOST_CARDS = 24, 500
+
+
+def table(evidence: Evidence) -> pd.DataFrame:
+    rows = evidence.near.rename(columns={"is_outlier": "flagged"})
+    rows = rows.sort_values("outlier_score", ascending=False, kind="stable")
+    return rows[["split", "id", "name", "label", "outlier_score", "flagged"]]
+
+
+def find(evidence: Evidence) -> Findings:
+    rows = evidence.table(table)
+    count = int(rows["flagged"].sum())
+    shown = rows[~evidence.reviewed[rows.index]].head(min(max(count, FEWEST_CARDS), MOST_CARDS))
+    reason = "{:.1f} deviations farther from its neighbours than usual".format
+    return Findings(
+        {"outliers": count},
+        [Sentence("finding", f"Outliers: {count:,}", "The strangest examples are listed below.")],
+        [
+            Cards(
+                "outliers", "Outliers", shown[[]].assign(reason=shown["outlier_score"].map(reason))
+            )
+        ],
+    )
+
+
+CHECK = Check("outliers", ("neighbours",), find, table, ("outliers",), {"outliers": "outliers"})

@@ -1,0 +1,19 @@
+"""What was left out or cut short on the way in."""
+
+from forgetting.audit.evidence import Evidence
+from forgetting.audit.findings import Check, Findings, Sentence
+from forgetting.core import store
+
+
+def find(evidence: Evidence) -> Findings:
+    sentences = (
+        [Sentence("note", note) for note in evidence.examples.notes] if evidence.data else []
+    )
+    encoding = store.read_pickle(evidence.vectors.about) if evidence.vectors else {}
+    if cut := encoding.get("too_long", 0):
+        headline = f"Inputs too long for {encoding['encoder']}, and cut short: {cut:,}."
+        sentences.append(Sentence("caveat", headline))
+    return Findings({"cut_short": cut}, sentences)
+
+
+CHECK = Check("reading", (), find)

@@ -1,0 +1,72 @@
+"""What the checks go by. Each file is read when a check first asks for it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from forgetting.config.specs import Holdout
+from forgetting.core import store
+from forgetting.data.dataset import Prepared, load_examples
+from forgetting.data.examples import Examples
+from forgetting.steps.aggregate import ScoreTable, load_scores
+from forgetting.steps.identities import identities, of_every_split
+from forgetting.steps.verdicts import Verdicts, load_verdicts
+
+Table = Callable[["Evidence"], pd.DataFrame]
+
+
+@dataclass
+class Evidence:
+    data: Prepared | None = None  # recorded runs may come without
+    vectors: Prepared | None = None
+    audit: Path | None = None
+    neighbours: Path | None = None
+    recorded: Path | None = None  # the scores of recorded runs
+    gain: Path | None = None  # the table correction_gain
+    holdout: Holdout | None = None
+    has_test_verdicts: bool = False
+
+    def __post_init__(self) -> None:
+        self._tables: dict[Table, pd.DataFrame] = {}
+
+    def table(self, make: Table) -> pd.DataFrame:
+        """A check's table, which is made once."""
+        if make not in self._tables:
+            self._tables[make] = make(self)
+        return self._tables[make]
+
+    @cached_property
+    def examples(self) -> Examples:
+        assert self.data
+        return load_examples(self.data)
+
+    @cached_property
+    def verdicts(self) -> Verdicts:
+        assert self.audit
+        return load_verdicts(self.audit)
+
+    @cached_property
+    def scores(self) -> ScoreTable | None:
+        return load_scores(self.recorded) if self.recorded else None
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """`split`, `id`, `name` and `label` of every example, by position."""
+        if self.data:
+            return of_every_split(self.examples, self.scores)
+        return identities(None, self.scores).assign(split="train")
+
+    @cached_property
+    def reviewed(self) -> np.ndarray:
+        return self.examples.reviewed if self.data else np.zeros(len(self.rows), bool)
+
+    @cached_property
+    def near(self) -> pd.DataFrame:
+        """The usable examples' rows, with what `find_neighbours` found."""
+        assert self.neighbours
+        found = store.read_pickle(self.neighbours)
+        return self.rows.iloc[found.pop("ids")].assign(**found)

@@ -1,0 +1,50 @@
+"""What a check is, and what it returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
+
+import pandas as pd
+
+from forgetting.audit.evidence import Evidence
+
+# In the order in which they are shown. A warning or evidence bears on the pruning advice too, and
+# a note is left off the terminal.
+Kind = Literal["warning", "evidence", "finding", "caveat", "note"]
+KINDS = get_args(Kind)
+
+
+@dataclass(frozen=True)
+class Sentence:
+    kind: Kind
+    headline: str  # for the terminal and the page
+    detail: str = ""  # for the page
+
+
+@dataclass(frozen=True)
+class Cards:
+    """A list of examples to review."""
+
+    name: str
+    title: str
+    rows: pd.DataFrame  # by position, with the `reason` that each card shows
+
+
+@dataclass(frozen=True)
+class Findings:
+    counts: dict[str, Any] = field(default_factory=dict)  # keys of summary.json
+    sentences: list[Sentence] = field(default_factory=list)
+    cards: list[Cards] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str  # of its table, too
+    needs: tuple[str, ...]  # the fields of Evidence without which it does not apply
+    find: Callable[[Evidence], Findings] | None = None
+    table: Callable[[Evidence], pd.DataFrame] | None = None
+    counts: tuple[str, ...] = ()  # which are null in summary.json where it does not apply
+    watched: dict[str, str] = field(default_factory=dict)  # counts that --baseline compares
+
+    def applies(self, evidence: dict[str, Any]) -> bool:
+        return all(evidence[name] for name in self.needs)

@@ -1,0 +1,55 @@
+"""The jobs behind the audit's tables and pages."""
+
+from forgetting.audit.checks import TABLES
+from forgetting.audit.findings import Check
+from forgetting.config import paths
+from forgetting.core.digests import digest
+from forgetting.core.errors import NotApplicable
+from forgetting.experiments import correction_gain
+from forgetting.experiments.parts.subtitles import describe
+from forgetting.experiments.plan import Needs, Plan
+
+# For a check that does not apply.
+LACKING = {"neighbours": "a `dataset`", "has_test_verdicts": "a test split, and held-out runs"}
+
+
+def _evidence(plan: Plan) -> Needs:
+    """What becomes an Evidence."""
+    is_recorded = bool(plan.settings.runs)
+    return {
+        "data": plan.data_if_any,
+        "vectors": None if is_recorded else plan.vectors,
+        "audit": plan.audit,
+        "neighbours": plan.neighbours,
+        "recorded": plan.audit.inputs["scores"][0] if is_recorded else None,
+        "gain": paths.table("correction_gain") if correction_gain.applies(plan) else None,
+        "holdout": plan.holdout if plan.data_if_any and not is_recorded else None,
+        "has_test_verdicts": plan.has_held_out_scores and plan.survey.num_test > 0,
+    }
+
+
+def table_needs(plan: Plan, check: Check) -> Needs:
+    evidence = _evidence(plan)
+    if lacking := [LACKING.get(name, name) for name in check.needs if not evidence[name]]:
+        raise NotApplicable(f"it needs {lacking[0]}")
+    return {"evidence": {name: evidence[name] for name in ("data", "recorded", *check.needs)}}
+
+
+def summary_needs(plan: Plan) -> Needs:
+    return {"evidence": _evidence(plan)}
+
+
+def report_needs(plan: Plan) -> Needs:
+    data, evidence = plan.data_if_any, _evidence(plan)
+    tables = ["examples", *(name for name, check in TABLES.items() if check.applies(evidence))]
+    return {
+        "evidence": evidence,
+        "summary": paths.page("summary"),
+        "tables": [paths.table(name) for name in tables],
+        "figures": [paths.figure("forgetting_histogram"), paths.figure("data_map")],
+        "dynamics": plan.all_scores,
+        "source": data.spec if data else None,
+        # What a browser keeps the review under. Seeds, recipes and corrections leave it alone.
+        "dataset": digest((plan.given if data else plan.observed[0]).key[:2]),
+        "subtitle": describe(plan),
+    }

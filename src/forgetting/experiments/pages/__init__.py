@@ -1,1 +1,0 @@
-"""The label audit and the pruning advice, each as one offline page."""
