@@ -1,10 +1,9 @@
 """CPU speed, against baselines that run side by side. Run it on an idle machine.
 
-The parts on tables, texts and photos need cleanlab and sentence-transformers.
+The parts on --data need cleanlab[datalab] and sentence-transformers.
 """
 
 import argparse
-import functools
 import multiprocessing
 import os
 import pickle
@@ -14,7 +13,9 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+import encoding
 import numpy as np
+import peers
 import torch
 import waiting
 from common import FORGETTING, timed
@@ -235,14 +236,14 @@ def agreement():
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (scale, epochs, recording, job, scoring, agreement)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--texts", type=Path, help="a CSV file with the columns text and label")
-    parser.add_argument("--photos", type=Path, help="class folders")
-    parser.add_argument("--only", nargs="+", choices=[*parts, "tables", "texts", "photos"])
+    about = "CSV files with the column label, and text if they are texts; or class folders"
+    parser.add_argument("--data", nargs="+", type=Path, default=[], help=about)
+    parser.add_argument("--release", type=Path, help="the src/ of another version, to audit with")
+    parser.add_argument("--only", nargs="+", choices=[*parts, "audits", "encoding"])
     arguments = parser.parse_args()
-    parts["tables"] = waiting.tables
-    for name in ("texts", "photos"):
-        if source := getattr(arguments, name):
-            parts[name] = functools.partial(waiting.encoded, source)
+    parts["audits"] = lambda: [waiting.audits(data, arguments.release) for data in arguments.data]
+    encoded = [data for data in arguments.data if not peers.is_table(data)]
+    parts["encoding"] = lambda: [encoding.encoded(data) for data in encoded]
     torch.set_num_threads(1)
     print("Native bfloat16:", hardware(torch.device("cpu")).bfloat16)
     for name in arguments.only or parts:

@@ -24,7 +24,7 @@ from sklearn.metrics import average_precision_score
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from wrong_labels import Case, cases, standardised
 
-from forgetting.audit.judge import network_logits
+from forgetting.auditing.judge import network_logits
 from forgetting.data.dataset import Prepared, load_examples
 from forgetting.workflow.here import make_here
 from forgetting.workflow.study import Study
@@ -33,7 +33,7 @@ PEER_TREES = 1000  # columns times classes, above which boosting takes minutes
 
 
 def ours(arrays, settings):
-    """The table of issues by id, the summary, and the network's own held-out probabilities."""
+    """The table of issues by id, the summary, and any network's held-out probabilities."""
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         np.savez("data.npz", **arrays)
         study = Study({"dataset": "data.npz", "device": "cpu"} | settings)

@@ -15,7 +15,7 @@ from cleanlab import Datalab
 from PIL import Image
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from forgetting.audit.neighbours import search
+from forgetting.auditing.neighbours import search
 from forgetting.core import csv
 from forgetting.data.dataset import Prepared, load_examples, load_inputs
 from forgetting.workflow.here import make_here
@@ -109,7 +109,6 @@ if __name__ == "__main__":
         np.array(load_inputs(Prepared(*job.outputs)))
         for job in (study.plan.data, study.plan.vectors)
     )
-    kind = "image" if arguments.data.is_dir() else "text"
     _, seconds = timed_again(lambda: search(examples, inputs, vectors))
     groups = [
         list(ids)

@@ -33,6 +33,10 @@ def encode(path):
     return encode_photos(path) if path.is_dir() else encode_texts(path)
 
 
+def is_table(path):
+    return path.is_file() and "text" not in pd.read_csv(path, nrows=1)
+
+
 def features_of(table):
     """Standardised, with categories as 0 and 1, as Datalab's tutorial on tables has them."""
     features = pd.get_dummies(table.drop(columns="label"), drop_first=True).astype(float)
@@ -40,10 +44,10 @@ def features_of(table):
     return ((features - features.mean()) / features.std().replace(0, 1)).to_numpy(np.float32)
 
 
-def held_out_probabilities(features, labels, is_table=True):
+def held_out_probabilities(features, labels, by_trees=True):
     from sklearn.model_selection import cross_val_predict
 
-    if is_table:
+    if by_trees:
         from sklearn.ensemble import HistGradientBoostingClassifier
 
         model = HistGradientBoostingClassifier()
@@ -55,10 +59,10 @@ def held_out_probabilities(features, labels, is_table=True):
 
 
 def audit(path, probabilities=None):
-    """Datalab's whole report, on five-fold probabilities. It returns the flags."""
+    """Datalab's whole report, on five-fold probabilities. It saves the flags."""
     from cleanlab import Datalab
 
-    if is_table := path.is_file() and "text" not in pd.read_csv(path, nrows=1):
+    if is_table(path):
         table = pd.read_csv(path)
         features, labels = features_of(table), table["label"]
     else:
@@ -69,11 +73,11 @@ def audit(path, probabilities=None):
 
         find_label_issues(labels, found := np.load(probabilities))
     else:
-        found = held_out_probabilities(features, labels, is_table)
+        found = held_out_probabilities(features, labels, is_table(path))
     lab = Datalab({"label": labels}, label_name="label")
     lab.find_issues(pred_probs=found, features=features)
     lab.report()
-    return lab.get_issues("label")["is_label_issue"].to_numpy()
+    np.save("flagged.npy", lab.get_issues("label")["is_label_issue"].to_numpy())
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from scipy.special import log_softmax
 from sklearn.metrics import f1_score, roc_auc_score
 
+import forgetting
 from forgetting import Recorder
 from forgetting.analysis.labels import boosting, dynamics, held_out, kernel
 from forgetting.analysis.labels.folds import assign_folds
@@ -134,11 +135,19 @@ def test_auto_drops_the_reports_flags_and_they_owe_nothing_to_held_out_examples(
 
 
 def test_folds_give_the_same_in_one_job_or_in_five(monkeypatch):
-    config = table(NOISE[:200] + APART[:200], TRUTH[:200]) | {"seeds": [1]}
+    config = table(NOISE[:200] + APART[:200], TRUTH[:200]) | {"training": {"model": "mlp"}}
     (together,) = build(config, "summary.json").audit.inputs["runs"]
     monkeypatch.setattr(planning, "SMALL_SECONDS", 0)
     apart = build(config, "summary.json").audit.inputs["runs"]
     np.testing.assert_equal([read(run)["folds"][0] for run in apart], read(together)["folds"])
+
+
+def test_a_narrow_table_needs_no_network_and_any_number_of_cores_gives_the_same():
+    data = NOISE + 3 * APART, TRUTH ^ WRONG
+    one, three = (forgetting.audit(data, output=f"on{n}", cores=n) for n in (1, 3))
+    for name, found in one.tables.items():
+        pd.testing.assert_frame_equal(found, three.tables[name], check_exact=True)
+    assert not Path("on1/runs").exists() and "gradient boosting" in one.report.read_text()
 
 
 def test_with_too_many_logits_labels_are_judged_from_dynamics(monkeypatch):

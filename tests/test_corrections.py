@@ -9,9 +9,8 @@ import pandas as pd
 import pytest
 from conftest import build, files, run
 
-import forgetting
-from forgetting import api
-from forgetting.audit.summary import for_terminal
+from forgetting.api.given import of as given_data
+from forgetting.auditing.summary import for_terminal
 from forgetting.core.errors import UserError
 from forgetting.data.dataset import load_examples
 from forgetting.data.sources import survey
@@ -148,23 +147,6 @@ def test_the_command_prints_its_findings():
     assert lines[-2] == "No removal is shown to be safe. At 20%: too little evidence; see the page"
 
 
-def test_the_audit_from_python(capsys):
-    table = TABLE.set_index("id").assign(mixed=[1, "x"] * 300)
-    table.loc["r7", "a"] = -5 * table["a"]["r7"] / abs(table["a"]["r7"])
-    table.loc["r9", "label"] = None
-    found = forgetting.audit(table, seeds=np.arange(1, 2), data_seed=np.int64(0), cores=1)
-    assert found.issues.index.equals(table.index) and found.issues["suspicion"].idxmax() == "r7"
-    assert found.issues["id"].tolist() == list(range(600)) and not found.issues["flagged"]["r9"]
-    assert (
-        found.summary["examples"] == 599 and found.report.exists() and "Wrong labels" in repr(found)
-    )
-    capsys.readouterr()
-    assert forgetting.audit(table, seeds=[1]).summary == found.summary
-    assert not capsys.readouterr().err
-    with pytest.raises(UserError, match="unknown column 'lable'"):
-        forgetting.audit(table, "lable")
-
-
 @pytest.mark.parametrize(
     ("x", "kind"),
     [
@@ -175,7 +157,8 @@ def test_the_audit_from_python(capsys):
     ],
 )
 def test_pairs_of_inputs_and_labels(x, kind):
-    source, label, _ = api._as_source((x, pd.Series(TRUTH[:40])), None)
+    pair = given_data((x, pd.Series(TRUTH[:40])), None)
+    source, label = pair.keep(), pair.label
     listing = survey.list_source(str(source), {"columns": {"label": label}} if label else {})
     assert (listing.kind, listing.labels) == (kind, TRUTH[:40].tolist())
 

@@ -18,9 +18,9 @@ import soundfile
 import torch
 import transformers
 from conftest import build, files, prepared, read, require, run, study_of
-from forgetting.workflow.findings import of_audit
 from PIL import Image
 
+from forgetting.auditing.summary import for_terminal
 from forgetting.config import paths
 from forgetting.config.specs import Weights
 from forgetting.core import store
@@ -62,7 +62,7 @@ def test_text_needs_no_setting(texts):
     assert pd.read_csv("results/tables/label_issues.csv")["id"][0] == len(texts) - 1
     page = Path("results/report.html").read_text()
     assert "I like hot soup" in page and "cut short: 1." in page
-    assert "start alone: 1" in "".join(of_audit(json.loads(paths.page("summary").read_text())))
+    assert "cut short: 1" in "".join(for_terminal(json.loads(paths.page("summary").read_text())))
     name = hub.DEFAULTS["text"]
     tokenizer, model = (
         transformers.AutoTokenizer.from_pretrained(name),

@@ -1,6 +1,7 @@
 """An export holds everything that it was given, but for what the review changed."""
 
 import json
+import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -27,7 +28,7 @@ TABLE = pd.DataFrame(
     {
         "id": [f"{i:03}x" for i in range(45)],
         "a": np.random.default_rng(0).normal(size=45).round(3),
-        "remark": ["a; b\nc", "é", ""] * 15,
+        "remark": ["a; b\nc", "é", "", "", "é"] * 9,
         "split": ["train", "test", "train", "val", "train"] * 9,
         "code": [7, 8, 9] * 15,  # a copy of the label
         "label": CLASSES * 15,
@@ -367,3 +368,39 @@ def test_a_built_in_set_becomes_arrays(fashion):
         found["y_test"]
     ) == 10
     assert list(files(CLEANED)) == ["fashion_sample.npz"]
+
+
+@pytest.mark.parametrize("columns", [{}, {"ignore": ["code"]}])
+def test_a_table_of_paths_keeps_its_other_files_and_its_copy_of_the_label_true(columns):
+    for index in range(12):
+        save(f"img/{index}.png", index), Path(f"{index}.json").write_text("{}")
+    rows = [(f"img/{i}.png", f"{i}.json", "ab"[i % 2], i % 2) for i in range(12)]
+    pd.DataFrame(rows, columns=["file", "boxes", "label", "code"]).to_csv("t.csv", index=False)
+    export("t.csv", {0: "b", 1: None}, columns=columns)
+    cleaned = pd.read_csv(CLEANED / "t.csv")
+    assert cleaned["code"].tolist() == [1, *(i % 2 for i in range(2, 12))]
+    assert files(CLEANED).keys() == {"t.csv", *cleaned["file"], *cleaned["boxes"]}
+
+
+def test_a_sidecar_with_any_ending_is_no_example():
+    for index in range(4):
+        save(f"d/{index % 2}/{index}.png", index), Path(f"d/{index % 2}/{index}.xmp").touch()
+    export("d", {0: "1"})
+    assert {"1/0.png", "1/0.xmp"} < files(CLEANED).keys() and len(files(CLEANED)) == 8
+
+
+def test_only_the_stored_values_of_formulas_that_depend_on_a_change_go(book, caplog):
+    about, sheet = book
+    about["A3"], about["A4"], about["A5"] = "=A1/2", "=1+1", "=COUNTA('My data'!C:C)"
+    sheet["D6"] = '=IF(C6="a",1,0)'
+    book.save("plain.xlsx")
+    with zipfile.ZipFile("plain.xlsx") as plain, zipfile.ZipFile("t.xlsx", "w") as computed:
+        for name in plain.namelist():
+            computed.writestr(
+                name, re.sub(rb"</f><v\s*(/>|></v>)", b"</f><v>7</v>", plain.read(name))
+            )
+    export("t.xlsx", {1: None, 2: "b", 4: "b"}, columns={"label": "label", "ignore": ["double"]})
+    about, sheet = openpyxl.load_workbook(CLEANED / "t.xlsx", data_only=True)
+    assert [cell.value for cell in about["A"]] == [None, 7, None, 7, None]
+    assert [cell.row for cell in sheet["D"] if cell.value is None] == [5]
+    assert "4 formulas depend on what changed" in caplog.text

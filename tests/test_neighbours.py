@@ -11,7 +11,7 @@ import scipy.spatial
 from conftest import build, run
 from PIL import Image
 
-from forgetting.analysis import neighbours
+from forgetting.analysis import nearest
 
 
 def groups():
@@ -21,10 +21,10 @@ def groups():
 
 @pytest.mark.parametrize("max_exact", [10_000, 100])
 def test_nearest_neighbours_match_a_tree(max_exact, monkeypatch):
-    monkeypatch.setattr(neighbours, "MAX_EXACT", max_exact)
+    monkeypatch.setattr(nearest, "MAX_EXACT", max_exact)
     points = np.random.default_rng(0).normal(size=(8000, 3)).astype(np.float32)
     distances, positions = scipy.spatial.KDTree(points).query(points, range(2, 12))
-    found = neighbours.nearest(points)
+    found = nearest.nearest(points)
     assert (found.positions == positions).mean() > 0.97
     assert np.median(np.abs(found.distances - distances)) < 1e-4
 
@@ -33,35 +33,35 @@ def test_nearest_neighbours_match_a_tree(max_exact, monkeypatch):
 def test_the_exact_search_misses_no_neighbour_among_ties(count):
     points = np.random.default_rng(0).integers(0, 3, (count, 6)).astype(np.float32)
     distances = scipy.spatial.distance.cdist(points, points)
-    found = neighbours.nearest(points)
+    found = nearest.nearest(points)
     np.testing.assert_allclose(found.distances, np.sort(distances)[:, 1:11], atol=1e-5)
     np.testing.assert_allclose(found.distances, np.take_along_axis(distances, found.positions, 1))
     assert all(len({own, *row}) == len(row) + 1 for own, row in enumerate(found.positions))
 
 
 def test_cells_may_be_empty_or_smaller_than_a_neighbourhood(monkeypatch):
-    monkeypatch.setattr(neighbours, "MAX_EXACT", 10)
+    monkeypatch.setattr(nearest, "MAX_EXACT", 10)
     points = np.vstack([np.zeros((30, 2)), np.random.default_rng(0).normal(size=(20, 2))])
-    found = neighbours.nearest(points.astype(np.float32))
+    found = nearest.nearest(points.astype(np.float32))
     assert np.isfinite(found.distances).all() and (found.distances[:30] < 1e-3).all()
 
 
 def test_the_search_loads_no_openmp_runtime():
     """On macOS, a second one beside torch's crashes the process."""
     script = (
-        "import forgetting.audit.neighbours, threadpoolctl; "
+        "import forgetting.auditing.neighbours, threadpoolctl; "
         "print([pool['user_api'] for pool in threadpoolctl.threadpool_info()])"
     )
     assert "openmp" not in run([sys.executable, "-c", script])
 
 
 def test_a_crowded_cell_far_from_the_origin_keeps_its_small_distances(monkeypatch):
-    monkeypatch.setattr(neighbours, "MAX_EXACT", 100)
-    monkeypatch.setattr(neighbours, "DISTANCES_AT_ONCE", 500)
+    monkeypatch.setattr(nearest, "MAX_EXACT", 100)
+    monkeypatch.setattr(nearest, "DISTANCES_AT_ONCE", 500)
     rng = np.random.default_rng(0)
     points = np.vstack([rng.normal(size=(3000, 3)), rng.normal(50, 0.01, (300, 3))]).astype("f4")
     distances, _ = scipy.spatial.KDTree(points).query(points[-300:], range(2, 12))
-    assert np.median(np.abs(neighbours.nearest(points).distances[-300:] / distances - 1)) < 0.01
+    assert np.median(np.abs(nearest.nearest(points).distances[-300:] / distances - 1)) < 0.01
 
 
 def test_copies_of_images_within_and_across_splits_and_strays(fashion):

@@ -100,17 +100,19 @@ def test_an_export_follows_every_file_that_it_copies_and_loses_no_edit():
     assert (cleaned / "LICENSE").exists() and list(texts().values()).count(b"mine") == 2
 
 
-@pytest.mark.parametrize("victim", ["all", "the command alone"])
+@pytest.mark.parametrize("victim", ["small work", "Snakemake too", "the command alone"])
 def test_after_kill_9_the_same_audit_goes_on(victim):
-    settings = ["max_train=300", "max_test=50", "seeds=1", "training={model: linear, epochs: 200}"]
-    command = [*FORGETTING, "audit", "fashion_sample", "--cores", "1", "--config", *settings]
+    Path("mine.py").write_text("from forgetting.models.mlp import linear")
+    model = "linear" if victim == "small work" else "mine:linear"
+    settings = ["dataset=t.csv", "seeds=1", f"training.model={model}"]
+    command = [*FORGETTING, "audit", "t.csv", "--cores", "1", "--config", *settings]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True) as process:
-        while not list(Path("results/logs").glob("train*")):
+        while not list(Path("results/data").glob("*/*.pkl")):
             assert process.poll() is None
-            time.sleep(0.05)
-        (os.killpg if victim == "all" else os.kill)(process.pid, signal.SIGKILL)
-    assert list(Path(".snakemake/locks").iterdir())
-    assert "Wrong labels" in run(command)
+            time.sleep(0.01)
+        (os.kill if victim == "the command alone" else os.killpg)(process.pid, signal.SIGKILL)
+    assert bool(locks.of_snakemake()) == (victim != "small work")
+    assert not Path("results/report.html").exists() and "Label column" in run(command)
 
 
 @pytest.mark.parametrize(("host", "files"), [("elsewhere", "results/.stamp"), (None, "their.txt")])

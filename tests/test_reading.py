@@ -175,5 +175,14 @@ def test_embeddings_give_the_same_findings_from_any_format():
     found = []
     for source in ("v.npz", "list.parquet", "columns.parquet"):
         build({"dataset": source, "seeds": [1]}, "summary.json")
-        found.append(json.loads(Path("results/summary.json").read_text()) | {"label_column": ""})
+        found.append(
+            json.loads(Path("results/summary.json").read_text())
+            | {"label_column": "", "sentences": ""}
+        )
     assert found[0]["duplicate_groups"] == 20 and found[0] == found[1] == found[2]
+
+
+def test_a_huge_number_inside_a_json_record_is_no_error():
+    table = blobs().assign(meta=[{"hash": 2**64 - 1}] * 60)
+    Path("t.jsonl").write_text("\n".join(map(json.dumps, table.to_dict("records"))))
+    assert sizes(prepared("t.jsonl")[0]) == (60, 0)

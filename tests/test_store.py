@@ -4,6 +4,7 @@ import pickle
 from pathlib import Path
 
 import pytest
+from conftest import build
 
 from forgetting.core import store
 from forgetting.core.errors import UserError
@@ -47,6 +48,6 @@ def test_an_orphan_and_its_successor_never_mix_their_bytes():
 
 
 def test_an_orphan_of_another_config_may_not_write_a_table():
-    stamp.stamp(stamp.Stamp("new", "1", {}))
+    build({"max_train": 20, "max_test": 10}, "subsets/random-50.csv")
     with pytest.raises(UserError, match="another config"):
         stamp.require_shown("old")

@@ -252,14 +252,14 @@ def test_without_a_header_the_first_row_is_data():
     examples, inputs, _ = prepared("t.data")
     assert inputs[:, 0].tolist() == list(range(18, 80, 2)) and examples.table.label_column == "3"
     assert examples.classes == ["<=50K", ">50K"]
-    assert prepared("t.data", header=True, columns={"label": ">50K"})[0].num_train == 29
+    assert prepared("t.data", header=True, columns={"label": ">50K"})[0].splits["train"] == 29
 
 
 def test_a_header_that_is_in_doubt_is_asked_about():
     Path("t.csv").write_text("2019,2020,kind\n" + "1.5,2,a\n3,4.5,b\n" * 5)
     with pytest.raises(UserError, match="header=true"):
         prepared("t.csv")
-    assert prepared("t.csv", header=True)[0].num_train == 10
+    assert prepared("t.csv", header=True)[0].splits["train"] == 10
 
 
 def listing_of(name, **options):
@@ -300,7 +300,13 @@ def test_rows_that_are_left_out_keep_the_ids_of_the_rest():
     labels[[3, 150]] = ""
     pd.DataFrame({"x": x, "label": labels}).to_csv("t.csv", index=False)
     config = {"dataset": "t.csv", "seeds": [1], "removal": {"percentages": [50]}}
-    build(config, "report.html", "subsets/auto-50.csv", "tables/removal_runs.csv")
+    build(
+        config,
+        "report.html",
+        "subsets/auto-50.csv",
+        "tables/removal_runs.csv",
+        "tables/examples.csv",
+    )
     examples = pd.read_csv("results/tables/examples.csv")
     assert examples["label"].fillna("").tolist() == labels.tolist()
     assert examples.query("presentations == 0")["id"].tolist() == [3, 150]

@@ -85,8 +85,8 @@ def test_ctrl_c_waits_for_the_workflow_to_save_and_unlock():
 def test_status_takes_the_label_as_an_audit_does(monkeypatch, capsys):
     Path("t.csv").write_text("a,b,x\n" + "".join(f"{i % 2},{i % 3},{i / 7}\n" for i in range(60)))
     config = {"dataset": "t.csv", "columns": {"label": "a"}}
-    build(config, "summary.json")
-    words = ["status", "results/summary.json", "--config", "dataset=t.csv", "--label", "a"]
+    build(config, "tables/examples.csv")
+    words = ["status", "results/tables/examples.csv", "--config", "dataset=t.csv", "--label", "a"]
     monkeypatch.setattr(sys, "argv", ["forgetting", *words])
     cli.main()
-    assert "Runs: 1 done, 0 to do" in capsys.readouterr().out
+    assert "Runs: 3 done, 0 to do" in capsys.readouterr().out

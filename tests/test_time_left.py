@@ -1,5 +1,6 @@
 """The progress bar's estimate, on a simulated clock."""
 
+import json
 import logging
 import re
 from pathlib import Path
@@ -11,8 +12,9 @@ from conftest import TINY, study_of
 
 from forgetting.core import progress
 from forgetting.training import run
-from forgetting.workflow import resources
+from forgetting.workflow import commands, resources
 from forgetting.workflow.here import make_here
+from forgetting.workflow.job import run as run_job
 from snakemake_logger_plugin_forgetting import estimate
 from snakemake_logger_plugin_forgetting.bar import Bar
 
@@ -86,7 +88,12 @@ def test_it_follows_the_log_of_a_real_run(clock, monkeypatch, caplog):
     monkeypatch.setattr(run, "SECONDS_BETWEEN_LINES", 0)
     caplog.clear()
     with caplog.at_level(logging.INFO, "forgetting"):
-        make_here(study, [scoring])
+        run_job(
+            scoring.step,
+            json.loads(commands.instructions(study, scoring)),
+            commands.files(scoring),
+            1,
+        )
     for lines, share in [(caplog.messages[:14], 0.5), (caplog.messages, 1)]:  # of 30 steps
         job = estimate.Training({scoring.path: progress.Work(1, 1)}, lines.copy)
         assert job.seconds() == (0, share)

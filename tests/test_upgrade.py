@@ -155,7 +155,11 @@ def test_format_2_trains_nothing_and_gives_the_same_tables(name):
     old, trained = rebuild()
     assert not trained
     for path, content in old.items():
-        assert_same(path, content)
+        if (name, path.stem) == ("table", "label_issues"):  # its trees have changed
+            flags = (csv.read(f).query("flagged")["id"] for f in (path, io.BytesIO(content)))
+            assert sorted(next(flags)) == sorted(next(flags))
+        else:
+            assert_same(path, content)
 
 
 def test_format_2_keeps_an_export_that_may_have_been_edited_and_a_users_files():

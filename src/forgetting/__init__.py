@@ -6,6 +6,7 @@ from typing import Any
 # Imported on first use, so that planning and analysis never load torch.
 _PUBLIC = {
     "Recorder": "forgetting.training.recorder",
+    "UserError": "forgetting.core.errors",
     "audit": "forgetting.api",
     "first_learned": "forgetting.analysis.statistics",
     "forgetting_count": "forgetting.analysis.statistics",

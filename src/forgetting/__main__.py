@@ -1,3 +1,3 @@
-from forgetting.cli import main
+from forgetting.cli import program
 
-main()
+program()

@@ -1,6 +1,7 @@
 """The `forgetting` command."""
 
 import argparse
+import gc
 import json
 import os
 import sys
@@ -29,6 +30,7 @@ options:
   --cores N                    how many cores to use, or all
   --config KEY=VALUE ...       settings, such as dataset=path/to/data or training.epochs=20
   --label COLUMN               the label of a table
+  --output DIR                 another folder for the results; targets then start with it
   --configfile FILE_OR_PRESET  settings from a file, or a preset such as mnist or cifar10
   --profile slurm              submit the runs to a cluster; or cluster-generic, or a folder
   --dry-run                    show what would run
@@ -39,12 +41,14 @@ ANSWERS = {  # by command: what it is for, and its page
     "prune": ("measure how much of the data can be dropped", "pruning"),
 }
 COMMANDS = {
+    "export": "write a corrected or pruned copy of the data",
     "run": "make results in this folder, with a progress bar",
     "status": "show the runs done and to do, with an estimate of time and disk",
     "clean": "list the files that this config does not use; with --delete, delete them",
     "adopt": "keep using runs that were made by other code",
     "steps": "print the commands that make the targets, for a machine without Snakemake",
 }
+WORSE = 3  # the exit status
 MANY: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 
 
@@ -55,7 +59,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     for name, summary in ({name: pair[0] for name, pair in ANSWERS.items()} | COMMANDS).items():
         command = commands.add_parser(name, help=summary, description=summary)
-        if name in ANSWERS:
+        if name in (*ANSWERS, "export"):
             command.add_argument("data", help="a table, a folder, an .npz file or a built-in set")
             command.add_argument("--cores", "-c", metavar="N", help="the default is all")
         else:
@@ -64,6 +68,15 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("--output", metavar="DIR", help="where results go; by default results")
         command.add_argument("--configfile", **MANY, metavar="FILE_OR_PRESET")
         command.add_argument("--config", **MANY, metavar="KEY=VALUE")
+        if name == "audit":
+            about = f"an earlier summary.json; exit with {WORSE} if the data got worse"
+            command.add_argument("--baseline", type=Path, metavar="FILE", help=about)
+        if name == "export":
+            command.add_argument("--corrections", metavar="FILE", help="a review")
+            command.add_argument("--subset", metavar="NAME", help="prune it too, as with auto-30")
+            command.add_argument(
+                "--to", type=Path, required=True, metavar="DIR", help="a new folder"
+            )
         if name == "clean":
             command.add_argument("--delete", action="store_true")
     return parser
@@ -76,22 +89,41 @@ def _settings(arguments: argparse.Namespace) -> dict[str, Any]:
     return given.with_options(settings, arguments.label, arguments.output)
 
 
-def _findings(arguments: argparse.Namespace) -> str:
-    from forgetting.audit import summary
+def _findings(arguments: argparse.Namespace) -> None:
+    from forgetting.auditing import baseline, summary
     from forgetting.experiments import pruning
     from forgetting.workflow import making
+    from forgetting.workflow.study import open_study
 
-    with making.working_on(_settings(arguments)) as study:
-        page = paths.page(ANSWERS[arguments.command][1])
+    # First, as it may be the summary that this audit replaces.
+    before = baseline.read(arguments.baseline) if getattr(arguments, "baseline", None) else None
+    with making.turn(settings := _settings(arguments)):
+        study, page = open_study(settings), paths.page(ANSWERS[arguments.command][1])
         making.make(study, [study.job(page)], arguments.cores)
         found = json.loads(paths.page("summary").read_bytes())
         describe = summary.for_terminal if arguments.command == "audit" else pruning.for_terminal
-        return "\n".join([*describe(found), f"Open {page.resolve()}"])
+        print(*describe(found), f"Open {page.resolve()}", sep="\n")
+    if before and (worse := baseline.what_got_worse(before, found)):
+        print(f"Worse than the baseline: {'; '.join(worse)}.")
+        sys.exit(WORSE)
+    if before:
+        print("No worse than the baseline.")
+
+
+def _export(arguments: argparse.Namespace) -> None:
+    from forgetting.workflow import exporting, making
+    from forgetting.workflow.study import open_study
+
+    settings = _settings(arguments)
+    settings["corrections"] = arguments.corrections or settings.get("corrections")
+    if not (settings["corrections"] or arguments.subset):
+        raise UserError("Give the review with --corrections FILE, a --subset, or both.")
+    with making.turn(settings):
+        exporting.export_to(open_study(settings), arguments.subset, arguments.to, arguments.cores)
+    print(f"Wrote {arguments.to.expanduser().resolve()}")
 
 
 def _answer(arguments: argparse.Namespace) -> str:
-    if arguments.command in ANSWERS:
-        return _findings(arguments)
     # `run` does without these, which take a moment to load.
     from forgetting.workflow import commands, housekeeping, status
     from forgetting.workflow.study import open_study, output_of
@@ -114,7 +146,13 @@ def main() -> None:
     command, words = sys.argv[1:2], sys.argv[2:]
     try:
         if command != ["run"]:
-            print(_answer(_parser().parse_args()))
+            arguments = _parser().parse_args()
+            if arguments.command in ANSWERS:
+                _findings(arguments)
+            elif arguments.command == "export":
+                _export(arguments)
+            else:
+                print(_answer(arguments))
         elif {"-h", "--help"} & set(words):
             print(RUN_HELP)
         else:
@@ -125,3 +163,12 @@ def main() -> None:
         sys.exit(130)
     except UserError as error:
         sys.exit(str(error))
+
+
+def program() -> None:
+    """`main`, in a process of its own."""
+    gc.set_threshold(200_000)  # imports make many objects, and no garbage
+    try:
+        main()
+    finally:
+        gc.freeze()  # or Python would collect them all as it exits

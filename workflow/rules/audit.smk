@@ -32,6 +32,25 @@ rule fit_shallow_models:
         "--output {output:q} --threads {threads} --log {log:q}"
 
 
+rule take_probabilities:
+    """Check the user's own out-of-fold probabilities, which stand in for all of those models."""
+    input:
+        data=ancient(wiring.input("data")),  # from prepare
+    output:
+        "<results>/audits/{dataset}-{key}/supplied.pkl",
+    log:
+        "<results>/logs/take_probabilities/{dataset}-{key}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        job=wiring.launcher,
+        spec=wiring.spec,
+    shell:
+        "{params.job} take_probabilities {params.spec:q} --data {input.data:q} "
+        "--output {output:q} --log {log:q}"
+
+
 rule judge_labels:
     """Say which labels are wrong: from held-out predictions, and the scores of ordinary runs."""
     input:

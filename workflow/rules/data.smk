@@ -55,3 +55,23 @@ rule encode:
     shell:
         "{params.job} encode {params.spec:q} --data {input.data:q} --output {output:q} "
         "--threads {threads} --log {log:q}"
+
+
+rule take_vectors:
+    """Check the user's own embeddings, which stand in for an encoder's."""
+    input:
+        data=ancient(wiring.input("data")),  # from prepare
+    output:
+        "<results>/embeddings/{dataset}-{key}/about.pkl",
+        "<results>/embeddings/{dataset}-{key}/inputs.npy",
+    log:
+        "<results>/logs/take_vectors/{dataset}-{key}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        job=wiring.launcher,
+        spec=wiring.spec,
+    shell:
+        "{params.job} take_vectors {params.spec:q} --data {input.data:q} "
+        "--output {output:q} --log {log:q}"

@@ -15,6 +15,11 @@ def previous() -> Path:
     return results() / "previous"
 
 
+def pages() -> Path:
+    """A copy of the page of each audit from Python."""
+    return results() / "pages"
+
+
 def stamp() -> Path:
     return results() / ".stamp"
 

@@ -221,6 +221,8 @@ class Settings(Section):
     max_test: Annotated[int, Field(ge=10), Number] | None = None
     holdout_percent: Annotated[float, Field(gt=0, le=50), Number] = 20.0
     encoder: str | None = None
+    pred_probs: str | None = None
+    embeddings: str | None = None
     corrections: str | None = None
     runs: Annotated[list[str], *Listed] = []
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
@@ -248,6 +250,10 @@ class Settings(Section):
                 raise ValueError(f"scores.{name}: needs module:function, not '{reference}'")
         if self.corrections and self.runs:
             raise ValueError("corrections: recorded `runs` cannot be trained again with them")
+        if self.runs and (self.pred_probs or self.embeddings):
+            raise ValueError("runs: recorded runs take neither pred_probs nor embeddings")
+        if self.encoder and self.embeddings:
+            raise ValueError("embeddings: they take the place of an `encoder`, so leave that unset")
         for name in self.removal.strategies:
             try:
                 catalog.strategy(name, self.scores)

@@ -28,6 +28,7 @@ class Survey:
     side: int = 0  # the usual shorter side of the image files, before they are resized
     photos: bool = False
     levels: tuple[float, float] | None = None  # black and white, in images deeper than 8 bits
+    names_files: bool = False  # in a column of a table
     notes: tuple[str, ...] = ()
     # Of the usable training images: each size that a class has, and how many have it.
     class_sizes: tuple[tuple[int, int], ...] = ()
@@ -40,6 +41,14 @@ class Data:
     survey: Survey = field(metadata=UNNAMED)
     options: dict[str, Any]
     corrections: tuple[str, str] | None = field(default=None, metadata=UNNAMED)  # file, digest
+
+
+@dataclass(frozen=True)
+class Supplied:
+    """The user's own probabilities or vectors."""
+
+    file: str = field(metadata=UNNAMED)
+    data: Data = field(metadata=UNNAMED)
 
 
 @dataclass(frozen=True)

@@ -53,18 +53,14 @@ def save_examples(path: Path, examples: Examples) -> None:
 
 
 def _from_format_1(old: dict[str, Any], shape: tuple[int, ...]) -> dict[str, Any]:
-    """It had two splits at most, and its fields side by side."""
+    """It had two splits at most. A table is read again, as more is known of its columns now."""
     num_test = len(old["labels"]) - old["num_train"]
     new = {name: old[name] for name in old.keys() & Examples.__dataclass_fields__}
     new["splits"] = {"train": old["num_train"]} | ({"test": num_test} if num_test else {})
-    if old.get("has_texts"):
-        new["kind"] = "text"
-    elif len(shape) > 2:
+    if len(shape) > 2:
         new["kind"] = "image"
     else:
-        new["kind"] = kind_of_vectors(shape[1], bool(old.get("features"))) if shape[1] else "audio"
-    if old.get("places"):
-        new["table"] = {name: old[name] for name in Table.__dataclass_fields__}
+        new["kind"] = kind_of_vectors(shape[1], has_names=False) if shape[1] else "audio"
     if old.get("given") is not None:
         new["review"] = {"given": old["given"], "positions": old["reviewed"].astype(int)}
     return new

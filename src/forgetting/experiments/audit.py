@@ -1,14 +1,16 @@
 """The jobs behind the audit's tables and pages."""
 
-from forgetting.audit.checks import TABLES
-from forgetting.audit.findings import Check
+from forgetting.auditing.checks import TABLES
+from forgetting.auditing.findings import Check
 from forgetting.config import paths
+from forgetting.config.jobs import in_order
 from forgetting.core.digests import digest
 from forgetting.core.errors import NotApplicable
 from forgetting.experiments import correction_gain
-from forgetting.experiments.parts.subtitles import describe
+from forgetting.experiments.parts.subtitles import describe_audit
 from forgetting.experiments.plan import Needs, Plan
 
+FIGURES = ("forgetting_histogram", "data_map")
 # For a check that does not apply.
 LACKING = {"neighbours": "a `dataset`", "has_test_verdicts": "a test split, and held-out runs"}
 
@@ -24,6 +26,7 @@ def _evidence(plan: Plan) -> Needs:
         "recorded": plan.audit.inputs["scores"][0] if is_recorded else None,
         "gain": paths.table("correction_gain") if correction_gain.applies(plan) else None,
         "holdout": plan.holdout if plan.data_if_any and not is_recorded else None,
+        "has_pred_probs": bool(plan.settings.pred_probs),
         "has_test_verdicts": plan.has_held_out_scores and plan.survey.num_test > 0,
     }
 
@@ -41,15 +44,18 @@ def summary_needs(plan: Plan) -> Needs:
 
 def report_needs(plan: Plan) -> Needs:
     data, evidence = plan.data_if_any, _evidence(plan)
-    tables = ["examples", *(name for name, check in TABLES.items() if check.applies(evidence))]
+    tables = [name for name, check in TABLES.items() if check.applies(evidence)]
+    # Forgetting is shown where it costs no further run.
+    used = {job.path for job in in_order([plan.audit])}
+    has_runs = bool(plan.settings.runs) or all(run.path in used for run in plan.observed)
     return {
         "evidence": evidence,
         "summary": paths.page("summary"),
-        "tables": [paths.table(name) for name in tables],
-        "figures": [paths.figure("forgetting_histogram"), paths.figure("data_map")],
-        "dynamics": plan.all_scores,
+        "tables": [paths.table(name) for name in ["examples"] * has_runs + tables],
+        "figures": [paths.figure(name) for name in FIGURES if has_runs],
+        "dynamics": plan.all_scores if has_runs else None,
         "source": data.spec if data else None,
         # What a browser keeps the review under. Seeds, recipes and corrections leave it alone.
         "dataset": digest((plan.given if data else plan.observed[0]).key[:2]),
-        "subtitle": describe(plan),
+        "subtitle": describe_audit(plan, has_runs),
     }

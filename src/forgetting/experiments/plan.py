@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+from forgetting.analysis.labels.boosting import suits_boosting
 from forgetting.analysis.labels.folds import FOLDS
 from forgetting.config import catalog, recipes
 from forgetting.config.jobs import Job, OwnCode
@@ -185,11 +186,18 @@ class Plan:
 
     @property
     def has_held_out_scores(self) -> bool:
-        if self.settings.runs:
-            return False
-        return (
-            self.survey.num_train + self.survey.num_test
-        ) * self.survey.num_classes <= MAX_LOGITS
+        if self.settings.runs or self.settings.pred_probs:
+            return bool(self.settings.pred_probs)
+        count = self.survey.num_train + self.survey.num_test
+        return count * self.survey.num_classes <= MAX_LOGITS
+
+    @property
+    def judges_by_networks(self) -> bool:
+        """Beside trees they find no more wrong labels, and take most of the time."""
+        survey = self.survey
+        if self.vectors or len(self.shape) > 1 or self.settings.training.chosen:
+            return True
+        return not suits_boosting(survey.num_train, self.shape[0], survey.num_classes)
 
     def _held_out(self) -> Jobs:
         positions = self.survey.num_train * math.prod(self.shape[:2]) * self.recipe.epochs
@@ -215,9 +223,16 @@ class Plan:
     def audit(self) -> Job:
         """The one verdict on the labels, for the pages and for `auto` alike."""
         inputs: dict[str, Jobs] = dict.fromkeys(("runs", "shallow", "scores", "data"), ())
-        if self.has_held_out_scores:
+        if self.settings.pred_probs:
+            spec, method = Judging(), "judge.held_out"
+            supplied = sources.supplied(
+                "take_probabilities", "pred_probs", self.settings, self.data
+            )
+            inputs |= {"shallow": (supplied,), "data": (self.data,)}
+        elif self.has_held_out_scores:
             spec, method = Judging(self.settings.data_seed, self.holdout), "judge.held_out"
-            inputs |= {"runs": self._held_out(), "data": (self.data,)}
+            runs = self._held_out() if self.judges_by_networks else ()
+            inputs |= {"runs": runs, "data": (self.data,)}
             if len(self.shape) == 1:
                 inputs["shallow"] = (self._shallow(spec),)
             else:  # without a test split these are further runs, so one must do
@@ -273,6 +288,10 @@ class Plan:
 
     def pruned(self, name: str, percent: float, ranking: Jobs = ()) -> Jobs:
         strategy, scores = catalog.strategy(name, self.settings.scores), None
+        if strategy.needs_audit and self.settings.pred_probs:
+            raise NotApplicable(
+                f"{name} would be swayed by pred_probs, which saw the held-out labels"
+            )
         if strategy.columns or self.settings.runs:  # only recorded runs say which ids they saw
             runs = ranking or (self.observed if self.settings.runs else self.scoring)
             counts_do = set(strategy.columns) <= set(catalog.COUNTS)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from forgetting.audit.render import render
-from forgetting.audit.summary import Summary, headlines
+from forgetting.auditing.render import render
+from forgetting.auditing.summary import Summary, headlines
 from forgetting.config import paths
 from forgetting.core import csv
 from forgetting.experiments.parts.curves import Trial, trials

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from forgetting.config.jobs import Job
 from forgetting.config.settings import Settings
-from forgetting.config.specs import Data, Vectors
+from forgetting.config.specs import Data, Supplied, Vectors
 from forgetting.core.errors import UserError, unknown
 from forgetting.data import recordings
 from forgetting.data.encoders import hub
-from forgetting.data.sources import builtin
+from forgetting.data.sources import builtin, copies
 from forgetting.data.sources.survey import survey as survey_own
 from forgetting.steps import correct, job
 from forgetting.steps.methods import digests
@@ -39,7 +39,9 @@ def prepared(settings: Settings) -> Job:
     if name == OWN:
         survey = survey_own(source, options)
         methods = digests("read.own", *survey.methods)
-        name = f"{OWN}_{survey.files}"  # examples may be named after their file
+        # Examples may be named after their file, or by the index of data from memory.
+        names = Path(source).parent.name if copies.is_copy(source) else survey.files
+        name = f"{'table' if 'read.table' in survey.methods else OWN}_{names}"
     else:
         survey = builtin.survey(source, options)
         methods = digests("read.builtin", f"dataset.{source}")
@@ -55,7 +57,16 @@ def corrected(settings: Settings, data: Job) -> Job:
     return replace(made, lent=(data.outputs[1],))
 
 
+def supplied(step: str, setting: str, settings: Settings, data: Job) -> Job:
+    """The user's own probabilities or vectors."""
+    file = getattr(settings, setting)
+    spec, content = Supplied(file, data.spec), correct.content(file, setting)
+    return job(step, folder_name(settings), spec, digests(step), content, data=(data,))
+
+
 def encoded(settings: Settings, data: Job) -> Job | None:
+    if settings.embeddings:
+        return supplied("take_vectors", "embeddings", settings, data)
     survey = data.spec.survey
     weights = hub.choose(settings.encoder, survey.kind, survey.photos, settings.training.chosen)
     if weights is None:

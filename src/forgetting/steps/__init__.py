@@ -29,10 +29,16 @@ STEPS = {
     "train": Step("steps.train:train", "runs", (SEED,), costs.train, True),
     "aggregate": Step("steps.aggregate:aggregate", "scores", ("scores.pkl",), costs.aggregate),
     "select": Step("steps.select:select", "selections", (SEED,)),
-    "fit_shallow": Step("audit.fit_shallow:fit_shallow", "audits", ("shallow.pkl",), costs.shallow),
-    "judge": Step("audit.judge:judge", "audits", ("audit.pkl",), costs.judge),
+    "fit_shallow": Step(
+        "auditing.fit_shallow:fit_shallow", "audits", ("shallow.pkl",), costs.shallow
+    ),
+    "take_probabilities": Step("auditing.supplied:take_probabilities", "audits", ("supplied.pkl",)),
+    "take_vectors": Step(
+        "auditing.supplied:take_vectors", "embeddings", ("about.pkl", "inputs.npy")
+    ),
+    "judge": Step("auditing.judge:judge", "audits", ("audit.pkl",), costs.judge),
     "neighbours": Step(
-        "audit.neighbours:find", "neighbours", ("neighbours.pkl",), costs.neighbours
+        "auditing.neighbours:find", "neighbours", ("neighbours.pkl",), costs.neighbours
     ),
     "sort": Step("steps.sort:sort"),
     "list_subset": Step("steps.list_subset:list_subset"),

@@ -14,21 +14,21 @@ from forgetting.core.digests import file_digests
 from forgetting.core.errors import UserError, unknown
 from forgetting.data.dataset import load_examples, save_examples
 from forgetting.data.examples import NO_LABEL, Examples, Review
+from forgetting.data.sources import copies
 from forgetting.steps.call import Call
 
 log = logging.getLogger(__name__)
-NEEDED = ("id", "label", "corrected_label")
-COLUMNS = (*NEEDED, "name", "split", "decision", "data")
+COLUMNS = ("id", "label", "corrected_label", "name", "split", "decision", "data")
 DECISIONS = ("relabel", "keep", "remove")
 PROBLEMS_SHOWN = 10
 SAVE_AGAIN = "If a spreadsheet saved it, save it again as 'CSV UTF-8'."
 Row = dict[str, str]
 
 
-def content(file: str) -> str:
+def content(file: str, setting: str = "corrections") -> str:
     path = Path(file).expanduser()
     if not path.is_file():
-        raise UserError(f"Bad config: corrections: there is no file {file}.")
+        raise UserError(f"Bad config: {setting}: there is no file {file}.")
     return file_digests(path.parent, [path.name])[path.name]
 
 
@@ -44,9 +44,10 @@ def read_review(path: Path) -> dict[int, Row]:
 
     sheet = read_sheet(path, {"header": True, "errors": "backslashreplace"}, [], may_be_empty=True)
     columns = {plain(c.name): c.texts for c in sheet.columns if plain(c.name) in COLUMNS}
-    if missing := [name for name in NEEDED if name not in columns]:
+    if not ({"id", "label"} <= columns.keys() and {"corrected_label", "decision"} & columns.keys()):
         raise UserError(
-            f"{path} needs the columns {', '.join(NEEDED)}; it lacks {missing[0]}. {SAVE_AGAIN}"
+            "A review needs the columns id, label and either corrected_label or decision."
+            + ("" if copies.is_copy(str(path)) else f" {path} lacks some. {SAVE_AGAIN}")
         )
     rows = {
         number: {name: columns[name][index] if name in columns else "" for name in COLUMNS}
@@ -74,35 +75,39 @@ def _could_be(cell: str, text: str) -> bool:
     return False
 
 
-def _is_named(cell: str, name: str) -> bool:
-    row = re.search(r", row \d+$", name)  # which stays when its file is renamed
+def _is_named(cell: str, position: int, examples: Examples) -> bool:
+    name = examples.names[position]
+    # A row's number stays when its file is renamed.
+    row = re.search(r", row \d+$", examples.table.places[position] if examples.table else name)
     return _could_be(cell, name) or bool(row and cell.endswith(row[0]))
 
 
-def _position(row: Row, examples: Examples, mark: str) -> int:
+def _position(row: Row, examples: Examples, mark: str) -> tuple[int, int]:
+    """And the label that the reviewer saw, from before or after an earlier review."""
     if (split := row["split"].lower() or "train") not in examples.splits:
         raise ValueError(unknown("split", split, examples.splits))
     if not row["id"].isdecimal() or int(row["id"]) >= examples.splits[split]:
         raise ValueError(f"the {split} split has no id '{row['id']}'")
     position = examples.span(split).start + int(row["id"])
-    name, number = examples.names[position], examples.labels[position]
-    label = examples.classes[number] if number != NO_LABEL else ""
-    if (row["name"] and not _is_named(row["name"], name)) or not _could_be(row["label"], label):
+    name, given = examples.names[position], examples.given_labels[position]
+    if given == NO_LABEL:
+        raise ValueError(f"'{name}' is left out of the data, so only the data itself can mend it")
+    labels = [label for label in (examples.labels[position], given) if label != NO_LABEL]
+    seen = [label for label in labels if _could_be(row["label"], examples.classes[label])]
+    if not seen or (row["name"] and not _is_named(row["name"], position, examples)):
         raise ValueError(
-            f"id {row['id']} is '{name}' with the label '{label}', not '{row['name'] or name}' "
-            f"with '{row['label']}'"
+            f"id {row['id']} is '{name}' with the label '{examples.classes[labels[0]]}', not "
+            f"'{row['name'] or name}' with '{row['label']}'"
         )
     if row["data"] not in ("", mark) and (name[-1:].isdigit() or not row["name"]):
         raise ValueError(
             f"the data has changed since the review, so '{name}' may be another example now. "
             "If none has moved, delete the column `data`"
         )
-    if not label:
-        raise ValueError(f"'{name}' is left out of the data, so only the data itself can mend it")
-    return position
+    return position, seen[0]
 
 
-def _classes_meant(cell: str, classes: dict[str, int]) -> list[int]:
+def classes_meant(cell: str, classes: dict[str, int]) -> list[int]:
     exact = [classes[name] for name in _spellings(cell) if name in classes]
     return exact[:1] or [number for name, number in classes.items() if _could_be(cell, name)]
 
@@ -113,7 +118,7 @@ def _new_label(row: Row, old: int, classes: dict[str, int]) -> int:
         raise ValueError(unknown("decision", decision, DECISIONS))
     if decision == "remove":
         return NO_LABEL
-    found = _classes_meant(cell, classes)
+    found = classes_meant(cell, classes)
     if decision == "keep":
         if found and old not in found:
             raise ValueError("it says keep, but has another corrected_label")
@@ -131,8 +136,8 @@ def apply(rows: dict[int, Row], examples: Examples, file: str, mark: str) -> Exa
     problems = []
     for number, row in rows.items():
         try:
-            position = _position(row, examples, mark)
-            label = _new_label(row, examples.labels[position], classes)
+            position, seen = _position(row, examples, mark)
+            label = _new_label(row, seen, classes)
             if decided.setdefault(position, label) != label:
                 raise ValueError("an earlier row decides otherwise for this example")
         except ValueError as error:
@@ -145,9 +150,8 @@ def apply(rows: dict[int, Row], examples: Examples, file: str, mark: str) -> Exa
     labels[list(decided)] = list(decided.values())
     if (labels[examples.span("train")] == NO_LABEL).all():
         raise UserError(f"{file} removes every training example, so it is not applied.")
-    return replace(
-        examples, labels=labels, review=Review(examples.labels, np.array(sorted(decided), int))
-    )
+    positions = np.union1d(np.flatnonzero(examples.reviewed), np.array(list(decided), int))
+    return replace(examples, labels=labels, review=Review(examples.given_labels, positions))
 
 
 def correct(call: Call[Data]) -> None:
@@ -155,9 +159,11 @@ def correct(call: Call[Data]) -> None:
     file, planned = call.spec.corrections
     if content(file) != planned:
         raise UserError("The corrections changed while the workflow ran. Run it again.")
-    examples = apply(
-        read_review(Path(file).expanduser()), load_examples(call.data), file, mark_of(call.spec)
+    rows, name = (
+        read_review(Path(file).expanduser()),
+        "the review" if copies.is_copy(file) else file,
     )
+    examples = apply(rows, load_examples(call.data), name, mark_of(call.spec))
     if emptied := examples.emptied_classes(np.zeros(0, int)):
         examples.notes.append(f"The review leaves no training example of: {', '.join(emptied)}.")
         log.warning(examples.notes[-1])

@@ -103,7 +103,7 @@ def _judging_seconds(job: Job) -> float:
 
 def shallow(job: Job) -> Cost:
     disk = _count(job) * 8 * _survey(job).num_classes
-    return Cost(_judging_seconds(job), disk_bytes=disk, mem_mb=4000 + 2 * disk // 10**6)
+    return Cost(_judging_seconds(job), threads=2, disk_bytes=disk, mem_mb=4000 + 2 * disk // 10**6)
 
 
 def judge(job: Job) -> Cost:

@@ -1,15 +1,18 @@
 """The user's data, its corrections and perhaps a subset → the better dataset."""
 
+import contextlib
 import logging
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from forgetting.config.specs import Data, Holdout
+from forgetting.core import store
 from forgetting.core.errors import UserError
 from forgetting.data.dataset import Prepared, load_examples, load_inputs
 from forgetting.data.examples import NO_LABEL, Examples
@@ -19,10 +22,9 @@ from forgetting.data.export import (
     class_folders,
     given,
     hugging_face,
-    sidecars,
     tables,
 )
-from forgetting.data.sources import folders, survey
+from forgetting.data.sources import folders, sidecars, survey
 from forgetting.data.sources.builtin import BUILTIN
 from forgetting.steps.aggregate import load_scores
 from forgetting.steps.call import Call
@@ -52,6 +54,8 @@ def _donors(examples: Examples, relabelled: list[int]) -> dict[int, int]:
 def changes_of(examples: Examples, pruned: np.ndarray) -> Changes:
     labels, before = examples.labels, examples.given_labels
     dropped = np.union1d(np.flatnonzero(~examples.usable & (before != NO_LABEL)), pruned)
+    if emptied := examples.emptied_classes(dropped):
+        log.warning("The exported training data has no example left of: %s.", ", ".join(emptied))
     relabelled = np.setdiff1d(np.flatnonzero(labels != before), dropped).tolist()
     return Changes(dropped, _donors(examples, relabelled))
 
@@ -116,8 +120,6 @@ def _files(spec: Data, examples: Examples, changes: Changes, output: Path) -> No
 def write(spec: Data, data: Prepared, examples: Examples, changes: Changes, output: Path) -> None:
     """Into an empty folder."""
     source = Path(spec.source).expanduser()
-    if emptied := examples.emptied_classes(changes.dropped):
-        log.warning("The exported training data has no example left of: %s.", ", ".join(emptied))
     if spec.source in BUILTIN:
         _builtin(spec.source, data, examples, changes, output)
     elif survey.survey(spec.source, spec.options).content != spec.survey.content:
@@ -126,6 +128,30 @@ def write(spec: Data, data: Prepared, examples: Examples, changes: Changes, outp
         arrays.write(source, changes, output / source.name)
     else:
         _files(spec, examples, changes, output)
+
+
+def require_free(folder: Path, source: str) -> None:
+    folder, data = folder.expanduser(), Path(source).expanduser()
+    if os.path.lexists(folder) and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{folder} exists, and an export never overwrites. Choose a new folder.")
+    if data.is_dir() and folder.resolve().is_relative_to(data.resolve()):
+        raise UserError(
+            f"{folder} would lie inside the data, and change it. Choose another folder."
+        )
+
+
+@contextlib.contextmanager
+def new_folder(folder: Path) -> Iterator[Path]:
+    """An empty folder that then gets this name, whole or not at all."""
+    folder = folder.expanduser().resolve()
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(store.PARTIAL, ".", folder.parent) as scratch:
+            (made := Path(scratch, folder.name)).mkdir()
+            yield made
+            made.rename(folder)  # which fails if that holds anything
+    except OSError as error:
+        raise UserError(f"Cannot write {folder}: {error.strerror or error}.") from error
 
 
 def export(call: Call[Export]) -> None:

@@ -29,10 +29,12 @@ CODE = {
     "driver.held_out": "forgetting.training.drivers:HeldOutTrainer",
     "scaling": "forgetting.analysis.scaling:fit_scaling",  # the part of `train` that vectors need
     "correct": "forgetting.steps.correct:correct",
-    "neighbours": "forgetting.audit.neighbours:search",
-    "fit_shallow": "forgetting.audit.fit_shallow:shallow_scores",
-    "judge.held_out": "forgetting.audit.judge:from_held_out",
-    "judge.dynamics": "forgetting.audit.judge:from_dynamics",
+    "neighbours": "forgetting.auditing.neighbours:search",
+    "fit_shallow": "forgetting.auditing.fit_shallow:shallow_scores",
+    "take_probabilities": "forgetting.auditing.supplied:logits_of",
+    "take_vectors": "forgetting.auditing.supplied:take_vectors",
+    "judge.held_out": "forgetting.auditing.judge:from_held_out",
+    "judge.dynamics": "forgetting.auditing.judge:from_dynamics",
     **{f"model.{name}": model.builder for name, model in recipes.MODELS.items()},
 }
 _FUNCTIONS = {

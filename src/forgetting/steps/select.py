@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
-from threadpoolctl import threadpool_limits
 
 from forgetting.config.catalog import SELECTORS, Selector, Strategy
 from forgetting.config.specs import Subset
 from forgetting.core import store
 from forgetting.core.errors import UserError
 from forgetting.core.randomness import stream
+from forgetting.core.threads import single_threaded_products
 from forgetting.data.dataset import Prepared, load_examples, load_inputs
 from forgetting.data.points import as_points
 from forgetting.steps.aggregate import load_scores
@@ -157,7 +157,7 @@ def choose(
 def select(call: Call[Subset]) -> None:
     spec = call.spec
     selector = SELECTORS[spec.strategy.selector] if spec.strategy else None
-    with threadpool_limits(1):  # so that a subset never depends on the number of cores
+    with single_threaded_products():  # so that a subset never depends on the number of cores
         ids = choose(spec, call.inputs, DRAWS[spec.draw], selector)
     store.save(call.output, {"ids": ids})
 

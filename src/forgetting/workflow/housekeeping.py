@@ -8,9 +8,10 @@ import time
 from pathlib import Path
 
 from forgetting.config import paths
-from forgetting.core import store
+from forgetting.core import home, store
 from forgetting.core.errors import UserError
 from forgetting.core.home import results
+from forgetting.data.sources import copies
 from forgetting.steps import STEPS, runs_network
 from forgetting.workflow import locks, ownership, relatives, stamp
 from forgetting.workflow.study import Study
@@ -35,14 +36,24 @@ def _kept(study: Study) -> set[Path]:
     return {path.resolve() for path in kept}  # `runs` may reach a file by another path
 
 
-def _previous() -> dict[Path, Path]:
+def _previous(study: Study) -> dict[Path, Path]:
     """The files of earlier configs that are as we made them, each with its config's folder."""
     return {
         path: folder
-        for folder in paths.previous().glob("*")
+        for folder in [*paths.previous().glob("*"), *paths.pages().glob("*")]
+        if folder != paths.pages() / study.name
         for path in ownership.recorded(folder)
         if path.is_file() and ownership.is_unchanged(folder, path)
     }
+
+
+def _copies(study: Study) -> list[Path]:
+    """Of data that was in memory. Its caller has it, and its runs do not need it."""
+    settings = study.settings
+    named = (settings.dataset, settings.corrections, settings.pred_probs, settings.embeddings)
+    in_use = [Path(source).parent for source in named if source and copies.is_copy(source)]
+    files = filter(Path.is_file, copies.folder().rglob("*"))
+    return sorted(path for path in files if not any(map(path.is_relative_to, in_use)))
 
 
 def unused(study: Study) -> list[Path]:
@@ -50,7 +61,7 @@ def unused(study: Study) -> list[Path]:
     configs = [
         folder / paths.CONFIG for folder in paths.previous().glob("*") if stamp.shown(folder)
     ]
-    kept, found = _kept(study), [*_previous(), *configs]
+    kept, found = _kept(study), [*_previous(study), *configs, *_copies(study)]
     for folder in FOLDERS:
         for path in (results() / folder).rglob("*"):
             if re.fullmatch(OUR_PARTIAL, path.name):
@@ -96,19 +107,26 @@ def listing(study: Study) -> str:
 
 def delete_unused(study: Study) -> str:
     """Returns what was deleted."""
-    if why := obstacle(study):
+    why = obstacle(study)
+    files = unused(study) if not why else _copies(study) if locks.is_free() else []
+    if why and not files:
         raise UserError(f"{why}\nNothing was deleted.")
-    files = unused(study)
-    summary, previous = describe(files), _previous()
+    summary, previous = describe(files), _previous(study)
     for path in files:
         if path in previous:
             ownership.delete(previous[path], path)
             continue
         path.unlink()
         with contextlib.suppress(OSError):  # stop at the first folder that holds something
-            for folder in path.parents[: len(path.relative_to(results()).parts) - 2]:
+            for folder in path.parents:
+                if folder.parent in (results(), home.cache()):
+                    break
                 folder.rmdir()
-    return summary
+    return (
+        f"only the copies of data from memory: {summary}. {why.removesuffix('.')}"
+        if why
+        else summary
+    )
 
 
 def adopt(study: Study) -> int:

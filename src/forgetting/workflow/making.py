@@ -13,17 +13,19 @@ from forgetting.config.presets import read_preset
 from forgetting.core import home, process, progress, store
 from forgetting.core.digests import digest
 from forgetting.core.errors import Shown, UserError
-from forgetting.workflow import arguments, here, locks
-from forgetting.workflow.study import Study, open_study, output_of
+from forgetting.workflow import arguments, here, locks, upgrade
+from forgetting.workflow.study import Study, output_of
 
 MAX_LINES = 20
 
 
 @contextlib.contextmanager
-def working_on(config: dict[str, Any]) -> Iterator[Study]:
-    """Until the end of the block, no other command changes these results."""
-    with home.using(output_of(config)), locks.turn():
-        yield open_study(config)
+def turn(config: dict[str, Any]) -> Iterator[None]:
+    """Until the end of the block, this config's folder of results is ours alone."""
+    with home.using(output_of(config)):
+        upgrade.require_ours()
+        with locks.turn():
+            yield
 
 
 def _shown_until_done(workflow: subprocess.Popen[str]) -> list[str]:

@@ -103,10 +103,19 @@ def move(path: Path, folder: Path) -> None:
         _tidy(old, results())
 
 
+def copy(files: list[Path], folder: Path) -> Path:
+    """From results/ to the same places in another folder. It returns the first copy."""
+    copies = [folder / path.relative_to(results()) for path in files]
+    for path, target in zip(files, copies, strict=True):
+        if not target.exists() or is_unchanged(folder, target):
+            write(target, path.read_bytes(), folder)
+    return copies[0]
+
+
 def delete(root: Path, path: Path) -> None:
     for file in (path, _place(root, path)):
         file.unlink()
-        _tidy(file, paths.previous())
+        _tidy(file, root.parent)
 
 
 def copy_edited_files() -> None:
@@ -115,15 +124,15 @@ def copy_edited_files() -> None:
     if edited := [path for path in files if not is_unchanged(results(), path)]:
         folder = new_folder("edited")
         for path in edited:
-            with store.atomic(copy := folder / path.relative_to(results())) as file:
+            with store.atomic(kept := folder / path.relative_to(results())) as file:
                 file.write(content := path.read_bytes())
             record(results(), path, digest=content_digest(content))
-            log.warning("%s was edited, and may be made again. Your version is now %s.", path, copy)
+            log.warning("%s was edited, and may be made again. Your version is now %s.", path, kept)
 
 
-def write(path: Path, content: bytes) -> None:
+def write(path: Path, content: bytes, root: Path | None = None) -> None:
     """The record comes first, or a kill between the two would leave a file that looks foreign."""
-    record(results(), path, digest=content_digest(content))
+    record(root or results(), path, digest=content_digest(content))
     with store.atomic(path) as file:
         file.write(content)
 

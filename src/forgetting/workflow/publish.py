@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ConfigDict, validate_call
 
 from forgetting import experiments
-from forgetting.audit import checks, report, summary
+from forgetting.auditing import checks, report, summary
 from forgetting.core import csv, style
 from forgetting.experiments import audit, pruning
 from forgetting.experiments.plan import Needs, Plan

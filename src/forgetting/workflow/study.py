@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from forgetting import experiments
-from forgetting.audit.render import TEMPLATES
+from forgetting.auditing.render import TEMPLATES
 from forgetting.config import paths
 from forgetting.config.jobs import Job, in_order
 from forgetting.config.settings import RUNTIME_KEYS, validate

@@ -28,11 +28,19 @@ def _record_files(root: Path) -> None:
         ownership.record(root, path, files={})
 
 
+def require_ours() -> None:
+    """Something else may keep its own config.json there."""
+    if results().exists() and not results().is_dir():
+        raise UserError(
+            f"{results()} is a file. Choose another folder for the results with --output."
+        )
+    if paths.shown().exists() and not stamp.shown(results()):
+        raise ownership.foreign(paths.shown())
+
+
 def to_current_format() -> None:
-    """It refuses a results/ that something else keeps its config.json in."""
+    require_ours()
     if not (about := stamp.shown(results())):
-        if paths.shown().exists():
-            raise ownership.foreign(paths.shown())
         is_stamped = paths.stamp().is_file() and re.fullmatch(
             b"[0-9a-f]{10}", paths.stamp().read_bytes()
         )

@@ -4,6 +4,7 @@ import numpy as np
 
 from forgetting.analysis.labels.folds import FOLDS
 from forgetting.analysis.scaling import Scaled
+from forgetting.core.threads import each
 
 MAX_COLUMNS = 300  # wider vectors are mostly an encoder's, where trees are slow and add nothing
 MAX_WORK = 1000  # columns times classes, as each class has trees of its own
@@ -11,6 +12,16 @@ SMALL_WORK = 2_000_000  # that times the rows, up to which more classes cost onl
 MAX_FITTED = 100_000
 LEAST_PROBABILITY = 1e-7
 STOPPING_SHARE = 0.1
+# Half as many trees as by default, in steps twice as large, find wrong labels about as well.
+BOOSTING = {
+    "learning_rate": 0.2,
+    "max_iter": 50,
+    "max_bins": 127,
+    "early_stopping": True,
+    "validation_fraction": STOPPING_SHARE,
+    "n_iter_no_change": 4,
+    "random_state": 0,
+}
 
 
 def suits_boosting(num_rows: int, num_columns: int, num_classes: int) -> bool:
@@ -23,8 +34,13 @@ def folds_needed(num_rows: int) -> int:
     return next((n for n in range(2, FOLDS) if num_rows - num_rows / n >= MAX_FITTED), FOLDS)
 
 
+def _fitted_rows(labels: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(allowed))[:MAX_FITTED]
+    return rows[np.bincount(labels[rows])[labels[rows]] > 1]  # stopping early needs two of a class
+
+
 def boosted_logits(
-    vectors: Scaled, labels: np.ndarray, folds: np.ndarray, num_classes: int
+    vectors: Scaled, labels: np.ndarray, folds: np.ndarray, num_classes: int, threads: int = 1
 ) -> np.ndarray:
     """Logits per row of `vectors`, each from trees that never saw that row.
 
@@ -34,21 +50,21 @@ def boosted_logits(
     from sklearn.ensemble import HistGradientBoostingClassifier  # slow, and texts do without
 
     logits = np.zeros((len(vectors), num_classes), np.float32)
-    others, each_fold = np.arange(len(labels), len(vectors)), np.unique(folds)
-    for fold in each_fold:
-        rows = np.random.default_rng(0).permutation(np.flatnonzero(folds != fold))[:MAX_FITTED]
-        sizes = np.bincount(labels[rows], minlength=num_classes)
-        rows = rows[sizes[labels[rows]] > 1]  # stopping early needs two of a class
-        present = np.sum(sizes > 1)
-        if present < 2 or STOPPING_SHARE * len(rows) < present:
-            return np.zeros_like(logits)  # too few examples for trees to have a say
-        model = HistGradientBoostingClassifier(
-            early_stopping=True, validation_fraction=STOPPING_SHARE, random_state=0
-        ).fit(vectors[rows], labels[rows])
-        held = np.flatnonzero(folds == fold)
-        for part, weight in [(held, 1.0), (others, 1 / len(each_fold))]:
-            if len(part):
-                probabilities = np.zeros((len(part), num_classes))
-                probabilities[:, model.classes_] = model.predict_proba(vectors[part])
-                logits[part] += weight * np.log(probabilities + LEAST_PROBABILITY)
+    others = np.arange(len(labels), len(vectors))
+    fitted = {fold: _fitted_rows(labels, folds != fold) for fold in np.unique(folds)}
+    for rows in fitted.values():
+        if not 2 <= len(np.unique(labels[rows])) <= STOPPING_SHARE * len(rows):
+            return logits  # too few examples for trees to have a say
+
+    def of_others(fold: int) -> np.ndarray:
+        """It fills in the fold's own rows too."""
+        rows, held = fitted[fold], np.flatnonzero(folds == fold)
+        model = HistGradientBoostingClassifier(**BOOSTING).fit(vectors[rows], labels[rows])
+        found = np.zeros((len(held) + len(others), num_classes), np.float32)
+        found[:, model.classes_] = model.predict_proba(vectors[np.concatenate([held, others])])
+        found = np.log(found + LEAST_PROBABILITY)
+        logits[held] = found[: len(held)]
+        return found[len(held) :]
+
+    logits[others] = np.mean(each(of_others, fitted, threads), axis=0)
     return logits

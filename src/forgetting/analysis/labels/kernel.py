@@ -3,16 +3,19 @@
 Squared loss is little moved by wrong labels, and leaving an example out has a closed form.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
+from scipy.linalg import solve_triangular
 
 from forgetting.analysis.scaling import Scaled
+from forgetting.core.threads import blocks, each
 
 LANDMARKS = 1500  # the kernel is measured to this many examples
 MAX_FITTED = 20_000  # the others are only predicted, so the cost grows in proportion to the data
 PENALTIES = np.logspace(-1.5, 3.5, 11)  # times the mean squared length of an example's features
 ROWS_AT_ONCE = 512
+JITTER = 1e-4  # so that landmarks may be equal
 
 
 def _distances(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
@@ -22,10 +25,10 @@ def _distances(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     return np.sqrt(squares.clip(min=0, out=squares), out=squares)
 
 
-def _whitening(gram: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
+def _whitening(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A map to the directions that are more than rounding, and their eigenvalues."""
     values, directions = np.linalg.eigh(gram.astype(np.float64))
-    real = values > tolerance
+    real = values > 1e-3
     return (directions[:, real] / np.sqrt(values[real])).astype(np.float32), values[real]
 
 
@@ -36,11 +39,11 @@ def _leave_out(
     _, group, sizes = np.unique(copies, return_inverse=True, return_counts=True)
     totals = np.zeros((len(sizes), targets.shape[1]), np.float32)
     np.add.at(totals, group, targets)
-    projected, squares = basis.T @ targets, basis**2
-    for penalty in PENALTIES * strength.sum() / len(basis):
-        kept = (strength / (strength + penalty)).astype(np.float32)
+    projected, penalties = basis.T @ targets, PENALTIES[:, None] * strength.sum() / len(basis)
+    each_kept = (strength / (strength + penalties)).astype(np.float32)
+    leverages = np.vstack([block**2 @ each_kept.T for block in blocks(basis, ROWS_AT_ONCE)])
+    for kept, leverage in zip(each_kept, leverages.T[:, :, None] + 1 / len(basis), strict=True):
         weights = kept[:, None] * projected
-        leverage = (squares @ kept + 1 / len(basis))[:, None]
         others = (1 - sizes[group, None] * leverage).clip(min=1e-6)
         yield weights, (basis @ weights - leverage * totals[group]) / others
 
@@ -51,6 +54,7 @@ def kernel_scores(
     copies: np.ndarray,
     num_classes: int,
     rng: np.random.Generator,
+    threads: int = 1,
 ) -> np.ndarray:
     """A score per row of scaled `vectors` and class, from a fit that never saw that row's label.
 
@@ -62,27 +66,37 @@ def kernel_scores(
     landmarks = vectors[rng.permutation(fitted)[:LANDMARKS]]
     between = _distances(landmarks.astype(np.float64), landmarks.astype(np.float64))
     width = float(np.sqrt(np.mean(between**2))) or 1.0
-    to_features, _ = _whitening(np.exp(-between / width), 1e-4)
+    identity = np.eye(len(landmarks), dtype=np.float32)
+    root = np.linalg.cholesky(np.exp(-between / width) + JITTER * identity)
+    to_features = solve_triangular(root.astype(np.float32), identity, lower=True).T
 
     def likeness(rows: np.ndarray) -> np.ndarray:
         distances = _distances(vectors[rows], landmarks)
         return np.exp(np.divide(distances, -width, out=distances), out=distances)
 
-    centred = likeness(fitted) @ to_features
+    def fill(
+        result: np.ndarray, function: Callable[[np.ndarray], np.ndarray], given: np.ndarray
+    ) -> None:
+        pairs = zip(blocks(result, ROWS_AT_ONCE), blocks(given, ROWS_AT_ONCE), strict=True)
+        each(lambda pair: np.copyto(pair[0], function(pair[1])), pairs, threads)
+
+    centred = np.empty((len(fitted), len(landmarks)), np.float32)
+    fill(centred, lambda rows: likeness(rows) @ to_features, fitted)
     centre = centred.mean(axis=0)
     centred -= centre
-    to_basis, strength = _whitening(centred.T @ centred, 1e-3)
+    to_basis, strength = _whitening(centred.T @ centred)
+    basis = centred[:, : len(strength)]  # in its place, as this is large
+    fill(basis, lambda block: block @ to_basis, centred)
     targets = (labels[fitted, None] == np.arange(num_classes)).astype(np.float32)
     shares = targets.mean(axis=0)
     targets -= shares
-    fits = _leave_out(centred @ to_basis, strength, targets, copies[fitted])
+    fits = _leave_out(basis, strength, targets, copies[fitted])
     weights, held_out = min(fits, key=lambda fit: np.sum((fit[1] - targets) ** 2))
 
     scores = np.empty((len(vectors), num_classes), np.float32)
     scores[fitted] = held_out
     rest, weights = np.setdiff1d(np.arange(len(vectors)), fitted), to_basis @ weights
     by_landmark = to_features @ weights  # far cheaper than every row's features
-    for start in range(0, len(rest), ROWS_AT_ONCE):
-        rows = rest[start : start + ROWS_AT_ONCE]
-        scores[rows] = likeness(rows) @ by_landmark - centre @ weights
+    predicted = each(lambda rows: likeness(rows) @ by_landmark, blocks(rest, ROWS_AT_ONCE), threads)
+    scores[rest] = np.concatenate(predicted) - centre @ weights
     return scores + shares

@@ -5,14 +5,25 @@ import re
 from collections.abc import Iterable
 
 _RANGE = re.compile(r"(\$?[A-Z]{0,3}\$?)(\d+)(?::(\$?[A-Z]{0,3}\$?)(\d+))?")
-_CELL = r"\$?[A-Z]{1,3}\$?\d+"
+_COLUMN = r"\$?[A-Z]{1,3}"
+_CELL = rf"{_COLUMN}\$?\d+"
 # A string or a table's column, which is passed over; or a range, perhaps of another sheet.
 _IN_FORMULA = re.compile(
     r'"(?:[^"]|"")*"|\[[^][]*](?![\w.]+!)|'
     r"(?<![\w.$])(?P<sheet>'(?:[^']|'')+'!|(?:\[\d+])?[\w.]+!)?"
-    rf"(?P<range>{_CELL}(?::{_CELL})?|\$?\d+:\$?\d+)(?![\w(!])"
+    rf"(?P<range>{_CELL}(?::{_CELL})?|\$?\d+:\$?\d+|{_COLUMN}:{_COLUMN})(?![\w(!])"
 )
 LAST_ROW = 1_048_576
+
+
+def _sheet_of(match: re.Match[str]) -> str:
+    sheet = (match["sheet"] or "").removesuffix("!")
+    return sheet[1:-1].replace("''", "'") if sheet.startswith("'") else sheet
+
+
+def ranges_in(formula: str) -> list[tuple[str, str]]:
+    """Each with its sheet, which is empty for the formula's own."""
+    return [(_sheet_of(m), m["range"]) for m in _IN_FORMULA.finditer(formula) if m["range"]]
 
 
 class Deleted(Exception):
@@ -39,9 +50,8 @@ class Deletion:
 
     def of_formula(self, formula: str, on_the_sheet: bool) -> str:
         def moved(match: re.Match[str]) -> str:
-            sheet = (match["sheet"] or "").removesuffix("!")
-            name = sheet[1:-1].replace("''", "'") if sheet.startswith("'") else sheet
-            if not match["range"] or not (name == self.sheet if sheet else on_the_sheet):
+            sheet = _sheet_of(match)
+            if not match["range"] or not (sheet == self.sheet if sheet else on_the_sheet):
                 return match[0]
             if (reference := self.of_range(match["range"])) is None:
                 raise Deleted(formula)

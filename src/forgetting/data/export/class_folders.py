@@ -9,9 +9,9 @@ from typing import Any
 
 from forgetting.data.examples import Examples
 from forgetting.data.export import Changes, Edits, given
-from forgetting.data.export.sidecars import stem
 from forgetting.data.export.tables import format_of
 from forgetting.data.sources import folders
+from forgetting.data.sources.sidecars import stem
 from forgetting.data.sources.table import files as tables
 
 log = logging.getLogger(__name__)

@@ -9,9 +9,9 @@ from forgetting.config.specs import Data
 from forgetting.core import home
 from forgetting.core.digests import digest, file_digests
 from forgetting.core.errors import UserError
-from forgetting.data.export.sidecars import sidecars
 from forgetting.data.sources import survey
 from forgetting.data.sources.builtin import BUILTIN
+from forgetting.data.sources.sidecars import sidecars
 from forgetting.data.sources.table import files as tables
 
 
@@ -39,20 +39,17 @@ def named_files(base: Path, table: str, options: dict[str, Any]) -> Iterator[tup
         return
     starts = listing.folders_of(table)
     for column in sheet.columns:
-        if column.kind == "file" or column.name == options.get("columns", {}).get("path"):
+        if column.may_name_files or column.name == options.get("columns", {}).get("path"):
             for row, cell in zip(sheet.rows.tolist(), column.paths, strict=True):
                 name = listing.locate(cell, base, starts)
-                if name and not Path(name).is_absolute() and (base / name).is_file():
+                if name and not Path(name).is_absolute() and os.path.isfile(base / name):  # noqa: PTH113 (as in `locate`)
                     yield row, column, name
 
 
 def named_by_rows(spec: Data) -> dict[tuple[str, int], list[str]]:
     """By table and row, in every split."""
     found: dict[tuple[str, int], list[str]] = {}
-    # Unless the settings say otherwise, a column of files is what is trained on.
-    if "read.table" in spec.survey.methods and (
-        spec.survey.kind in ("image", "audio") or "columns" in spec.options
-    ):
+    if spec.survey.names_files:
         base = survey.base_folder(spec.source)
         for paths in tables.find(Path(spec.source).expanduser()).values():
             for table in (path.relative_to(base).as_posix() for path in paths):

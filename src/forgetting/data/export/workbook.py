@@ -1,81 +1,28 @@
 """Excel workbooks. Their XML is edited, since openpyxl would drop charts and computed values."""
 
 import io
-import posixpath
-import zipfile
+import logging
+import re
+import warnings
 from pathlib import Path
 from typing import Any
 
 import openpyxl
 from lxml import etree
 from openpyxl.formula.translate import Translator
-from openpyxl.utils import get_column_letter
+from openpyxl.utils import coordinate_to_tuple, get_column_letter
 
 from forgetting.core.errors import UserError
 from forgetting.data.export import Edits, Key
 from forgetting.data.export.cell_references import Deleted, Deletion
+from forgetting.data.export.package import Element, Package
+from forgetting.data.export.stale_formulas import Formula, stale
 from forgetting.data.sources.table import files, sheets
 
-Element = Any
+log = logging.getLogger(__name__)
 FORMULAS = ("{*}f", "{*}formula", "{*}formula1", "{*}formula2", "{*}definedName")
-_PARSER = etree.XMLParser(resolve_entities=False, huge_tree=True)
 # These lists may not be empty.
 _LISTS = ("mergeCells", "hyperlinks", "dataValidations", "ignoredErrors")
-
-
-def _listing_of(part: str) -> str:
-    folder, name = posixpath.split(part)
-    return posixpath.join(folder, "_rels", f"{name}.rels")
-
-
-class _Package:
-    """The files of a workbook. Those that are parsed are written anew, and the rest copied."""
-
-    def __init__(self, path: Path) -> None:
-        with files.open_bytes(path) as file:
-            self.archive = zipfile.ZipFile(io.BytesIO(file.read()))
-        self.parsed: dict[str, Element] = {}
-        self.names = self.archive.namelist()
-
-    def __getitem__(self, name: str) -> Element:
-        if name not in self.parsed:
-            self.parsed[name] = etree.fromstring(self.archive.read(name), _PARSER)
-        return self.parsed[name]
-
-    def links(self, part: str) -> dict[str, tuple[str, str]]:
-        """By id, the kind and the name of each file that `part` refers to."""
-        folder = posixpath.dirname(part)
-        if (listing := _listing_of(part)) not in self.names:
-            return {}
-        return {
-            link.get("Id"): (
-                link.get("Type").rpartition("/")[2],
-                posixpath.normpath(posixpath.join("/", folder, link.get("Target")))[1:],
-            )
-            for link in etree.fromstring(self.archive.read(listing), _PARSER)
-        }
-
-    def linked(self, part: str, kind: str) -> list[str]:
-        return [name for its_kind, name in self.links(part).values() if its_kind == kind]
-
-    def remove(self, part: str, name: str) -> None:
-        """A file that `part` refers to."""
-        self.names.remove(name)
-        for listing in (self[_listing_of(part)], self["[Content_Types].xml"]):
-            for entry in list(listing):
-                if entry.get("Target", entry.get("PartName", "")).endswith(
-                    posixpath.basename(name)
-                ):
-                    listing.remove(entry)
-
-    def content(self) -> bytes:
-        with zipfile.ZipFile(buffer := io.BytesIO(), "w") as copy:
-            for member in map(self.archive.getinfo, self.names):
-                content = self.archive.read(member)
-                if (tree := self.parsed.get(member.filename)) is not None:
-                    content = etree.tostring(tree, encoding="UTF-8", xml_declaration=True)
-                copy.writestr(member, content)
-        return buffer.getvalue()
 
 
 def _title(path: Path) -> str:
@@ -138,9 +85,7 @@ def _move_ranges(tree: Element, deletion: Deletion) -> None:
         element.text = deletion.of_ranges(element.text) or element.text
 
 
-def _delete_rows(
-    package: _Package, part: str, rows: dict[int, Element], deletion: Deletion
-) -> None:
+def _delete_rows(package: Package, part: str, rows: dict[int, Element], deletion: Deletion) -> None:
     gone = set(deletion.rows)
     for number, row in rows.items():
         if number in gone:
@@ -159,7 +104,7 @@ def _delete_rows(
                 formula.text = formula.text and deletion.of_formula(formula.text, name == part)
 
 
-def _move_notes(package: _Package, part: str, notes: str, deletion: Deletion) -> None:
+def _move_notes(package: Package, part: str, notes: str, deletion: Deletion) -> None:
     """A note's box is drawn in a file of its own, which counts rows from zero."""
     _move_ranges(package[notes], deletion)
     for drawing in package.linked(part, "vmlDrawing"):
@@ -171,7 +116,46 @@ def _move_notes(package: _Package, part: str, notes: str, deletion: Deletion) ->
                     package[drawing].remove(row.getparent().getparent())
 
 
-def _have_formulas_computed(package: _Package, book: str) -> None:
+def _sheets(package: Package, book: str) -> dict[str, str]:
+    """The file of each, by its title."""
+    links = package.links(book)
+    return {
+        sheet.get("name"): links[next(v for name, v in sheet.items() if name.endswith("}id"))][1]
+        for sheet in package[book].iter("{*}sheet")
+    }
+
+
+def _forget_stale_values(package: Package, book: str, title: str, edits: Edits) -> int:
+    """Most programs would show a formula's stored value, and not compute it. Returns how many."""
+    cells = {}
+    for name, part in _sheets(package, book).items():
+        if part in package.parsed or re.search(rb"<(\w+:)?f[ >]", package.archive.read(part)):
+            _number_cells(package[part])
+            _unshare_formulas(package[part])
+            for formula in package[part].iterfind("{*}sheetData/{*}row/{*}c/{*}f"):
+                cell = formula.getparent()
+                row, column = coordinate_to_tuple(cell.get("r"))
+                cells[Formula(name, row, column, formula.text or "")] = cell
+    names = {name.get("name"): name.text or "" for name in package[book].iter("{*}definedName")}
+    edited = {row: {int(key) + 1 for key in values} for row, values in edits.cells.items()}
+    found = stale(list(cells), names, title, edited | {row: {0} for row in edits.dropped})
+    left = [cells[f] for f in found if f.sheet != title or f.row not in edits.dropped]
+    values = [value for cell in left for value in cell.iterfind("{*}v")]
+    for value in values:
+        value.getparent().attrib.pop("t", None)
+        value.getparent().remove(value)
+    return sum(bool(value.text) for value in values)
+
+
+def _refresh_pivots(package: Package, book: str, deletion: Deletion) -> None:
+    for name in package.linked(book, "pivotCacheDefinition"):
+        package[name].set("refreshOnLoad", "1")
+        for source in package[name].iter("{*}worksheetSource"):
+            if source.get("sheet") == deletion.sheet and source.get("ref"):
+                source.set("ref", deletion.of_ranges(source.get("ref")))
+
+
+def _have_formulas_computed(package: Package, book: str) -> None:
     """Excel then works out totals again on opening, and lists the cells with formulas anew."""
     for settings in package[book].iter("{*}calcPr"):
         settings.set("fullCalcOnLoad", "1")
@@ -180,32 +164,37 @@ def _have_formulas_computed(package: _Package, book: str) -> None:
 
 
 def read(path: Path, encoding: str, rows: set[int], keys: list[Key]) -> dict[int, list[Any]]:
-    with files.open_bytes(path) as file:
+    with files.open_bytes(path) as file, warnings.catch_warnings(action="ignore"):
         book = openpyxl.load_workbook(io.BytesIO(file.read()), read_only=True, data_only=True)
-    (sheet := book[_title(path)]).reset_dimensions()
-    found = enumerate(sheet.iter_rows(max_row=max(rows), values_only=True), start=1)
-    return {number: [row[int(key)] for key in keys] for number, row in found if number in rows}
+        (sheet := book[_title(path)]).reset_dimensions()
+        found = enumerate(sheet.iter_rows(max_row=max(rows), values_only=True), start=1)
+        return {number: [row[int(key)] for key in keys] for number, row in found if number in rows}
 
 
 def write(path: Path, encoding: str, edits: Edits, target: Path) -> None:
-    package, title = _Package(path), _title(path)
+    package, title = Package(path), _title(path)
     (book,) = package.linked("", "officeDocument")
-    entry = next(sheet for sheet in package[book].iter("{*}sheet") if sheet.get("name") == title)
-    link = next(value for name, value in entry.items() if name.endswith("}id"))
-    part = package.links(book)[link][1]
+    part, deletion = _sheets(package, book)[title], Deletion(title, edits.dropped)
     rows = _number_cells(package[part])
-    _unshare_formulas(package[part])
+    if count := _forget_stale_values(package, book, title, edits):
+        log.warning(
+            "In %s, %d formulas depend on what changed. They are blank until a spreadsheet opens "
+            "and saves the file.",
+            target.name,
+            count,
+        )
     for number, values in edits.cells.items():
         for position, value in values.items():
             _set_cell(rows[number], position, value)
     try:
         if edits.dropped:
-            _delete_rows(package, part, rows, Deletion(title, edits.dropped))
+            _delete_rows(package, part, rows, deletion)
     except Deleted as error:
         raise UserError(
             f"The formula ={error} in {path} needs a row that is to be removed. Replace the "
             "formula with its value in a copy of the workbook, and export that."
         ) from error
     _have_formulas_computed(package, book)
+    _refresh_pivots(package, book, deletion)
     with files.rewrite_bytes(path, target) as file:
         file.write(package.content())

@@ -8,6 +8,7 @@ from pathlib import Path
 from forgetting.core.errors import UserError
 from forgetting.data.sources import splits
 from forgetting.data.sources.listing import Listing, check_size, media_kind
+from forgetting.data.sources.sidecars import sidecars
 from forgetting.data.sources.splits import TRAIN_NAMES, USUAL_TEST_NAMES
 
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "__pycache__"}
@@ -98,7 +99,8 @@ def class_depth(root: Path) -> int:
 def list_folders(root: Path) -> Listing:
     notes: list[str] = []
     everything = walk(root)
-    files = [file for file in everything if not is_document(file)]
+    beside = {file for files in sidecars(everything).values() for file in files}
+    files = [file for file in everything if not is_document(file) and file not in beside]
     if documents := sorted(set(everything) - set(files)):
         notes.append(f"Documents that are not used: {len(documents)}, such as {documents[0]}.")
     if not any("/" in file for file in files):

@@ -31,6 +31,8 @@ class Listing:
     features: list[tuple[str, str]] = field(default_factory=list)  # each one's column and name
     label_column: str = ""
     places: list[str] = field(default_factory=list)  # where users find examples, if not by name
+    whereabouts: list[str] = field(default_factory=list)  # or here, if they never saw that file
+    names_files: bool = False  # in a column of a table
     label_cells: dict[str, list[int | str]] = field(default_factory=dict)  # as in Examples
     left_out: dict[str, list[int]] = field(default_factory=dict)  # ids, by what is wrong
     notes: list[str] = field(default_factory=list)
@@ -69,7 +71,7 @@ class Listing:
 
     def problems(self, limit: int | None = PLACES_SHOWN) -> list[str]:
         """A line for each kind."""
-        places, lines = self.places or self.names, []
+        places, lines = self.whereabouts or self.places or self.names, []
         for why, ids in self.left_out.items():
             shown = [places[index] for index in ids[:limit]]
             more = [f"and {len(ids) - len(shown):,} more"] if len(shown) < len(ids) else []

@@ -13,7 +13,7 @@ from forgetting.core import home, store
 from forgetting.core.digests import digest, file_digests, read_cache, write_cache
 from forgetting.core.errors import UserError
 from forgetting.core.references import our_digest
-from forgetting.data.sources import folders
+from forgetting.data.sources import copies, folders
 from forgetting.data.sources.arrays import list_arrays
 from forgetting.data.sources.labels import encode_labels, has_any
 from forgetting.data.sources.listing import MAX_LEFT_OUT, PLACES_SHOWN, Listing
@@ -45,11 +45,13 @@ def list_source(source: str, options: dict[str, Any]) -> Listing:
     tested = listing.labels[listing.num_train :]
     if tested and not has_any(tested):
         listing.drop_test_split("has no labels, so it is not used")
+    if listing.places and copies.is_copy(source):
+        copies.name_rows(listing, Path(source))
     return listing
 
 
-def _kept_listing(found: Survey, options: dict[str, Any]) -> Path:
-    return home.cache() / f"listing-{digest([found.files, options])}.pkl"
+def _kept_listing(source: str, found: Survey, options: dict[str, Any]) -> Path:
+    return home.cache() / f"listing-{digest([source, found.files, options])}.pkl"
 
 
 def _keep_listing(listing: Listing, path: Path) -> None:
@@ -60,7 +62,7 @@ def _keep_listing(listing: Listing, path: Path) -> None:
 
 
 def take_listing(source: str, options: dict[str, Any], found: Survey) -> Listing:
-    if not (path := _kept_listing(found, options)).exists():
+    if not (path := _kept_listing(source, found, options)).exists():
         return list_source(source, options)
     listing = Listing(**store.read_pickle(path))
     path.unlink(missing_ok=True)
@@ -106,6 +108,7 @@ def _describe(listing: Listing, base: Path, options: dict[str, Any]) -> Survey:
         "read.deep": bool(looks.get("levels")),
     }
     methods = (*(method for method in applies if applies[method]), *listing.methods)
+    looks["names_files"] = listing.names_files
     looks |= {"num_train": listing.num_train, "num_test": len(listing.names) - listing.num_train}
     return Survey(
         listing.kind, num_classes=len(classes), **looks, methods=methods, notes=tuple(notes)
@@ -155,6 +158,6 @@ def survey(source: str, options: dict[str, Any]) -> Survey:
         digests[path.suffix.lower()] = digests.pop(path.name)
     found = replace(found, content=digest(digests))
     if listing.places and not listing.has_files:
-        _keep_listing(listing, _kept_listing(found, options))
+        _keep_listing(listing, _kept_listing(source, found, options))
     write_cache(cache, {"state": state, "files": files, "survey": asdict(found)})
     return found

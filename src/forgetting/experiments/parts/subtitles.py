@@ -8,15 +8,32 @@ def _plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def vectors_of(plan: Plan) -> str:
+    if plan.settings.embeddings or not plan.vectors:
+        return "your embeddings" if plan.vectors else ""
+    return plan.vectors.spec.weights.encoder.rpartition("/")[2]
+
+
 def describe(plan: Plan, recipe: Recipe | None = None, seeds: int = 0) -> str:
     if plan.settings.runs:
         return f"recorded runs, from {_plural(len(plan.observed), 'file')}"
     recipe = recipe or plan.recipe
     model = recipe.model
     if plan.vectors:
-        model += f" on {plan.vectors.spec.weights.encoder.rpartition('/')[2]}"
+        model += f" on {vectors_of(plan)}"
     sizes = _plural(recipe.epochs, "epoch"), _plural(seeds or len(plan.seeds), "seed")
     return " · ".join([plan.name, model, *sizes])
+
+
+def describe_audit(plan: Plan, has_runs: bool) -> str:
+    """With the models that judged the labels."""
+    if plan.settings.pred_probs:
+        return f"{plan.name} · your pred_probs"
+    if has_runs:
+        return describe(plan)
+    if not plan.judges_by_networks:
+        return f"{plan.name} · gradient boosting and kernel ridge regression"
+    return describe(plan, seeds=1)
 
 
 def describe_retraining(plan: Plan, recipe: Recipe | None = None) -> str:

@@ -76,6 +76,12 @@ class Column:
     def texts(self) -> list[str]:
         return pc.utf8_trim_whitespace(_strings(self.cells)).to_numpy().tolist()
 
+    @cached_property
+    def may_name_files(self) -> bool:
+        if self.kind in ("file", "vector", "other"):
+            return self.kind == "file"
+        return self._share(r".*\w\.[A-Za-z]\w{0,7}") >= MOSTLY
+
     @property
     def paths(self) -> list[str]:
         """Of a column of files. A cell that holds its file itself has none."""

@@ -157,7 +157,7 @@ def list_tables(tables: dict[str, list[Path]], base: Path, options: dict[str, An
             break
     for name in sorted(tables.keys() - used):
         why = "it has no labels, or another split is the test split"
-        notes.append(f"{tables[name][0].relative_to(base)} is not used: {why}.")
+        notes.append(f"'{name}' is not used: {why}.")
 
     files = {path.relative_to(base).as_posix(): part.rows.tolist() for path, part in shards.items()}
     places = [f"{file}, row {row}" for file, rows in files.items() for row in rows]
@@ -173,6 +173,7 @@ def list_tables(tables: dict[str, list[Path]], base: Path, options: dict[str, An
 
     names = roles.name.texts if roles.name else places
     listing = Listing("vector", names, [], num_train, places=places, notes=notes, methods=methods)
+    listing.names_files = bool(roles.file) or any(column.may_name_files for column in sheet.columns)
     for file, part in zip(files, shards.values(), strict=True):
         cells = [_matching(part, column) for column in (roles.label, *roles.copies)]
         listing.label_cells[file] = [column.key for column in cells]

@@ -32,7 +32,7 @@ class Roles:
     name: Column | None
     split: Column | None
     features: list[Column]
-    copies: list[Column]  # of the label
+    copies: list[Column]  # of the label, whether or not they would have been trained on
 
 
 def _identifies_rows(column: Column) -> bool:
@@ -134,6 +134,8 @@ def assign_roles(
     _note(notes, "These columns are not used", unused)
     if not (file or texts or columns.free):
         raise UserError("The table has no features, texts or files. Name a text with columns.text.")
+    others = [column for column in [*given.get("ignore", []), *unused] if column.kind != "file"]
+    copies += [column for column in others if label_column.is_copy(column, label)]
     names = [*given.get("name", []), *([file] if file else []), *ids]
     name = next((c for c in names if c.kind != "other" and not c.holds_files), None)
     return Roles(label, file, texts, name, split, columns.free, copies)

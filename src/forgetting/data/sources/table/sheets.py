@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import json
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -119,7 +120,8 @@ def _from_grid(
 
 
 def read_workbook(path: Path) -> dict[str, pd.DataFrame]:
-    with files.open_bytes(path) as file:
+    # openpyxl warns of what it would lose if it wrote the workbook, which it never does.
+    with files.open_bytes(path) as file, warnings.catch_warnings(action="ignore"):
         return pd.read_excel(file, sheet_name=None, header=None, dtype=str, keep_default_na=False)
 
 
@@ -189,7 +191,9 @@ def _from_json(file: IO[str]) -> Sheet:
     columns = []
     for name in dict.fromkeys(key for record in records.values() for key in record):
         cells = [record.get(name) for record in records.values()]
-        with contextlib.suppress(pa.ArrowException):  # of several types: then they are text
+        with contextlib.suppress(
+            pa.ArrowException, OverflowError
+        ):  # of several types: then they are text
             if any(isinstance(cell, list | dict) for cell in cells):
                 columns.append(Column(name, pa.chunked_array([cells])))
                 continue

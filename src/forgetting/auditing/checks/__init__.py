@@ -1,12 +1,22 @@
 """A module per check. Sentences of one kind, and lists of cards, are shown in this order."""
 
-from forgetting.audit.checks import accuracy, columns, duplicates, gain, labels, outliers, reading
+from forgetting.auditing.checks import (
+    accuracy,
+    columns,
+    duplicates,
+    gain,
+    labels,
+    outliers,
+    probabilities,
+    reading,
+)
 
 CHECKS = (
     accuracy.CHECK,
     labels.CHECK,
     labels.OF_TEST_SPLIT,
     columns.CHECK,
+    probabilities.CHECK,
     duplicates.CHECK,
     outliers.CHECK,
     gain.CHECK,

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from forgetting.audit.evidence import Evidence
-from forgetting.audit.findings import Cards, Check, Findings, Sentence
+from forgetting.auditing.evidence import Evidence
+from forgetting.auditing.findings import Cards, Check, Findings, Sentence
 
 MAX_CARDS = 1000
 COUNTS = {

@@ -1,7 +1,7 @@
 """What the corrections did to the test accuracy."""
 
-from forgetting.audit.evidence import Evidence
-from forgetting.audit.findings import Check, Findings, Sentence
+from forgetting.auditing.evidence import Evidence
+from forgetting.auditing.findings import Check, Findings, Sentence
 from forgetting.core import csv
 
 HEADLINE = (

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from forgetting.analysis.labels import held_out, recorded
 from forgetting.analysis.labels.dynamics import most_common
@@ -12,6 +11,7 @@ from forgetting.analysis.labels.judge import judge as judge_logits
 from forgetting.analysis.labels.verdict import Verdict, no_verdict
 from forgetting.config.specs import Judging
 from forgetting.core import store
+from forgetting.core.threads import single_threaded_products
 from forgetting.data.dataset import load_examples
 from forgetting.data.examples import Examples
 from forgetting.steps.aggregate import ScoreTable, load_scores
@@ -59,9 +59,12 @@ def from_held_out(
 ) -> Verdicts:
     """Vectors have `shallow` models' scores, and images that are learned from scratch `scores`."""
     known, others = examples.split(spec.holdout, or_none=True)
+    if shallow and len(shallow[0]) == len(known):  # the user's own may cover only those
+        others = others[:0]
     ids, first = np.concatenate([known, others]), slice(len(known))
     labels, is_train = examples.labels[ids], ids < examples.splits["train"]
-    logits = held_out.blend([network_logits(runs, examples)[ids], *shallow], labels[first])
+    networks = [network_logits(runs, examples)[ids]] if runs else []
+    logits = held_out.blend([*networks, *shallow], labels[first])
     learned = held_out.is_learned(logits[first], labels[first])
     accuracies = held_out.accuracies(logits[is_train], labels[is_train])
     rivals = held_out.label_margins(logits, labels)[1]
@@ -111,7 +114,7 @@ def judge(call: Call[Judging]) -> None:
     if inputs.runs or inputs.shallow:
         assert examples
         models = store.read_pickle(inputs.shallow)["models"] if inputs.shallow else []
-        with threadpool_limits(1):
+        with single_threaded_products():
             verdicts = from_held_out(call.spec, inputs.runs, models, dynamics, examples)
     else:
         assert dynamics

@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 
 import pandas as pd
 
-from forgetting.audit.evidence import Evidence
+from forgetting.auditing.evidence import Evidence
 
 # In the order in which they are shown. A warning or evidence bears on the pruning advice too, and
 # a note is left off the terminal.

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from forgetting.audit.checks import labels
-from forgetting.audit.evidence import Evidence
-from forgetting.audit.findings import Cards
-from forgetting.audit.previews import Previews
-from forgetting.audit.render import render
-from forgetting.audit.summary import run_checks
+from forgetting.auditing.checks import labels
+from forgetting.auditing.evidence import Evidence
+from forgetting.auditing.findings import Cards
+from forgetting.auditing.previews import Previews
+from forgetting.auditing.render import render
+from forgetting.auditing.summary import run_checks
 from forgetting.config.specs import Data
 from forgetting.core import csv
 from forgetting.steps.aggregate import load_scores

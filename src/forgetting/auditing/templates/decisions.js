@@ -79,17 +79,17 @@ function respelled(cell) {
 function importCsv(text) {
   const [header = [], ...lines] = parseCsv(text);
   const names = header.map((name) => name.trim().toLowerCase());
-  if (!COLUMNS.slice(0, 4).every((name) => names.includes(name))) {
-    return `That file needs the columns ${COLUMNS.slice(0, 4).join(", ")}.`;
+  if (!["id", "label", "corrected_label"].every((name) => names.includes(name))) {
+    return "A review must be a CSV file with the columns id, label and corrected_label.";
   }
   const rows = lines.map((cells) => ({ ...asRow([]), ...asRow(cells, names) }));
-  const fresh = rows.filter((row) => !appliedRows.has(keyOf(row)));
+  const fresh = rows.filter((row) => (row.decision || row.corrected_label) && !appliedRows.has(keyOf(row)));
   for (const row of fresh) {
     row.split ||= "train";
     row.decision ||= "relabel";
     const card = cards[keyOf(row)];
     [row.label, row.corrected_label] = [row.label, row.corrected_label].map(respelled);
-    if (card && couldBe(row.name, card.name)) row.name = card.name_cell;
+    if (card && (!row.name || couldBe(row.name, card.name))) row.name = card.name_cell;
     const isOurs = card
       ? fromCell(row.name) === card.name && fromCell(row.label) === card.label
       : cellOf.has(fromCell(row.label));

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from forgetting.audit.evidence import Evidence
-from forgetting.audit.findings import Check, Findings, Sentence
+from forgetting.auditing.evidence import Evidence
+from forgetting.auditing.findings import Check, Findings, Sentence
 
 ACCURACIES = ("accuracy", "balanced_accuracy", "guessing_accuracy")
 NOTHING_LEARNED = Sentence(
@@ -29,8 +29,9 @@ def find(evidence: Evidence) -> Findings:
     if table:
         sentences.append(Sentence("evidence", f"Label column: {table.label_column}"))
     if found:
+        how = "by your pred_probs for" if evidence.has_pred_probs else "by cross-validation on"
         headline = (
-            f"Accuracy on unseen examples: {found['accuracy']:.1f}%, by cross-validation on the "
+            f"Accuracy on unseen examples: {found['accuracy']:.1f}%, {how} the "
             f"{judged:,} training examples; guessing gets {found['guessing_accuracy']:.1f}%"
         )
         detail = f"Averaged over the classes, the accuracy is {found['balanced_accuracy']:.1f}%."

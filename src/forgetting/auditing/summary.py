@@ -5,9 +5,9 @@ import logging
 from dataclasses import asdict
 from typing import Any
 
-from forgetting.audit.checks import CHECKS
-from forgetting.audit.evidence import Evidence
-from forgetting.audit.findings import KINDS, Findings
+from forgetting.auditing.checks import CHECKS
+from forgetting.auditing.evidence import Evidence
+from forgetting.auditing.findings import KINDS, Findings
 from forgetting.core import progress
 
 log = logging.getLogger(__name__)

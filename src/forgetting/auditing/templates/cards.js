@@ -1,6 +1,12 @@
 // Drawing an example. Users' text reaches the page only as text.
 const byId = (id) => document.getElementById(id);
 
+// A page's links to your files start from results/, two folders above a copy of it.
+const above = /\/(previous|pages)\/[^/]+-[0-9a-f]{10}(-\d+)?\/report\.html$/.test(location.pathname) ? "../../" : "./";
+for (const card of Object.values(cards)) {
+  for (const kind of ["original", "image", "audio"]) if (card[kind]) card[kind] = card[kind].replace(/^\.\//, above);
+}
+
 function element(tag, properties = {}, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
   node.append(...children);

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from forgetting.audit.checks import columns
-from forgetting.audit.evidence import Evidence
-from forgetting.audit.findings import Cards, Check, Findings, Sentence
+from forgetting.auditing.checks import columns, probabilities
+from forgetting.auditing.evidence import Evidence
+from forgetting.auditing.findings import Cards, Check, Findings, Sentence
 from forgetting.data.examples import BETWEEN_TEXTS
 from forgetting.steps.verdicts import Judged
 
@@ -108,7 +108,8 @@ def _sentence(counts: dict, total: int, can_be_counted: bool) -> Sentence:
 def find(evidence: Evidence) -> Findings:
     verdicts = evidence.verdicts
     total = int(np.isfinite(verdicts.train.suspicion).sum())
-    can_be_counted = not (evidence.data and evidence.table(columns.telling)["is_code"].any())
+    is_given_away = evidence.data and evidence.table(columns.telling)["is_code"].any()
+    can_be_counted = not (is_given_away or probabilities.seem_trained_on(evidence))
     counts = {
         "flagged": int(verdicts.train.flagged.sum()),
         "wrong_low": verdicts.train.wrong_low,

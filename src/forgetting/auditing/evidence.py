@@ -29,6 +29,7 @@ class Evidence:
     gain: Path | None = None  # the table correction_gain
     holdout: Holdout | None = None
     has_test_verdicts: bool = False
+    has_pred_probs: bool = False
 
     def __post_init__(self) -> None:
         self._tables: dict[Table, pd.DataFrame] = {}

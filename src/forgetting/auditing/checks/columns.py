@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from forgetting.analysis.labels.leak import gives_label_away, separates_alone
-from forgetting.audit.evidence import Evidence
-from forgetting.audit.findings import Check, Findings, Sentence
+from forgetting.auditing.evidence import Evidence
+from forgetting.auditing.findings import Check, Findings, Sentence
 from forgetting.core.randomness import stream
 from forgetting.data.dataset import load_inputs
 
@@ -27,7 +27,8 @@ def telling(evidence: Evidence) -> pd.DataFrame:
     for name, indices in columns.items():
         values = sample[:, indices[0]]
         if len(indices) > 1:  # a category, or a number with blanks
-            values = np.unique(sample[:, indices], axis=0, return_inverse=True)[1]
+            cells = pd.DataFrame(sample[:, indices], columns=indices)
+            values = cells.groupby(indices, dropna=False).ngroup().to_numpy()
         if (is_code := gives_label_away(values, labels)) or separates_alone(values, labels):
             found.append((name, is_code))
     return pd.DataFrame(found, columns=["name", "is_code"]).astype({"is_code": bool})

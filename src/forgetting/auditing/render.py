@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from forgetting.audit import previews
+from forgetting.auditing import previews
 
 TEMPLATES = Path(__file__).parent / "templates"
 
