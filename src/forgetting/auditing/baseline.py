@@ -21,12 +21,14 @@ def read(path: Path) -> Summary:
     return summary
 
 
-def _has_grown(before: float | None, now: float | None, sizes: tuple[int, int]) -> bool:
+def _has_grown(
+    before: float | None, now: float | None, sizes: tuple[int, int], dispersion: float = 1
+) -> bool:
     """The one-sided test of two proportions."""
     if before is None or now is None:
         return False
     pooled = min(1, (before + now) / sum(sizes))
-    error = math.sqrt(pooled * (1 - pooled) * (1 / sizes[0] + 1 / sizes[1]))
+    error = math.sqrt(dispersion * pooled * (1 - pooled) * (1 / sizes[0] + 1 / sizes[1]))
     return now / sizes[1] - before / sizes[0] > STANDARD_ERRORS * error
 
 
@@ -45,10 +47,11 @@ def what_got_worse(before: Summary, now: Summary) -> list[str]:
         found.append("a further column gives the label away")
     if _has_grown(_errors(before), _errors(now), sizes):
         found.append(f"the accuracy fell from {before['accuracy']:.1f}% to {now['accuracy']:.1f}%")
-    for key, name in (pair for check in CHECKS for pair in check.watched.items()):
-        if _has_grown(before.get(key), now[key], sizes):
-            found.append(
-                f"{name} rose from {before[key]:,} in {sizes[0]:,} examples to {now[key]:,} in "
-                f"{sizes[1]:,}"
-            )
+    for check in CHECKS:
+        found += [
+            f"{name} rose from {before[key]:,} in {sizes[0]:,} examples to {now[key]:,} in "
+            f"{sizes[1]:,}"
+            for key, name in check.watched.items()
+            if _has_grown(before.get(key), now[key], sizes, check.dispersion)
+        ]
     return found

@@ -12,6 +12,7 @@ from forgetting.auditing.evidence import Evidence
 # a note is left off the terminal.
 Kind = Literal["warning", "evidence", "finding", "caveat", "note"]
 KINDS = get_args(Kind)
+BY_A_FITTED_BAR = 3  # the dispersion of a count, if what counts is itself fitted to the data
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Check:
     table: Callable[[Evidence], pd.DataFrame] | None = None
     counts: tuple[str, ...] = ()  # which are null in summary.json where it does not apply
     watched: dict[str, str] = field(default_factory=dict)  # counts that --baseline compares
+    dispersion: float = 1  # their variance between samples of the same data, over a binomial's
 
     def applies(self, evidence: dict[str, Any]) -> bool:
         return all(evidence[name] for name in self.needs)

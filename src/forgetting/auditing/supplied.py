@@ -128,8 +128,8 @@ def _require_in_order(logits: np.ndarray, labels: np.ndarray, classes: list[str]
         )
     if not held_out.is_learned(logits, labels):
         raise UserError(
-            "pred_probs fits the labels no better than guessing. Are its columns in sorted order, and its "
-            "rows in that of the data? Folds that are joined one after the other are not."
+            "pred_probs fits the labels no better than guessing. Are its columns in sorted order, "
+            "and its rows in that of the data? Folds that are joined one after the other are not."
         )
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from forgetting.auditing.checks import columns, probabilities
 from forgetting.auditing.evidence import Evidence
-from forgetting.auditing.findings import Cards, Check, Findings, Sentence
+from forgetting.auditing.findings import BY_A_FITTED_BAR, Cards, Check, Findings, Sentence
 from forgetting.data.examples import BETWEEN_TEXTS
 from forgetting.steps.verdicts import Judged
 
@@ -123,6 +123,11 @@ def find(evidence: Evidence) -> Findings:
 
 
 CHECK = Check(
-    "label_issues", ("audit",), find, of_training_split, watched={"flagged": "flagged labels"}
+    "label_issues",
+    ("audit",),
+    find,
+    of_training_split,
+    watched={"flagged": "flagged labels"},
+    dispersion=BY_A_FITTED_BAR,
 )
 OF_TEST_SPLIT = Check("test_label_issues", ("audit", "has_test_verdicts"), table=of_test_split)

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from forgetting.auditing.evidence import Evidence
-from forgetting.auditing.findings import Cards, Check, Findings, Sentence
+from forgetting.auditing.findings import BY_A_FITTED_BAR, Cards, Check, Findings, Sentence
 
 FEWEST_CARDS, MOST_CARDS = 24, 500
 
@@ -30,4 +30,12 @@ def find(evidence: Evidence) -> Findings:
     )
 
 
-CHECK = Check("outliers", ("neighbours",), find, table, ("outliers",), {"outliers": "outliers"})
+CHECK = Check(
+    "outliers",
+    ("neighbours",),
+    find,
+    table,
+    ("outliers",),
+    {"outliers": "outliers"},
+    BY_A_FITTED_BAR,
+)
