@@ -16,7 +16,7 @@ from common import FORGETTING, PEER, timed
 
 FLIPPED = 0.05
 SECONDS_OF_REPEATS, MOST_REPEATS = 40, 5
-PEER_LIMIT = 300  # seconds
+PEER_LIMIT = 200  # seconds
 NOTEBOOK_ROWS, PROBABILITY_ROWS = 2_000, 50_000  # the largest tables that get those further rows
 SECOND_CALL = """
 import time, pandas, {module}
@@ -89,7 +89,7 @@ def side_by_side(title, *sides):
     while len(found) < MOST_REPEATS and sum(r[0][0] + r[1][0] for r in found) < SECONDS_OF_REPEATS:
         found.append([side(len(found)) for side in sides])
     seconds, memory = np.median(found, axis=0).T[:2]
-    scores, over = np.mean(found, axis=0)[:, 2], "over " * (seconds[1] == PEER_LIMIT)
+    scores, over = np.mean(found, axis=0)[:, 2], "over " if seconds[1] == PEER_LIMIT else ""
     line = f"{title}, {len(found)} runs: {seconds[0]:.2f} s, peer {over}{seconds[1]:.2f} s, "
     line += f"{over}{seconds[1] / seconds[0]:.2f}×"
     if np.isfinite(scores[0]):

@@ -17,6 +17,7 @@ BOOSTING = {
     "learning_rate": 0.2,
     "max_iter": 50,
     "max_bins": 127,
+    "l2_regularization": 1.0,  # without it, a wrong label among many classes can derail a step
     "early_stopping": True,
     "validation_fraction": STOPPING_SHARE,
     "n_iter_no_change": 4,
