@@ -4,12 +4,13 @@ import numpy as np
 
 from forgetting.analysis.labels.folds import FOLDS
 from forgetting.analysis.scaling import Scaled
-from forgetting.core.threads import each
+from forgetting.core.threads import blocks, each
 
 MAX_COLUMNS = 300  # wider vectors are mostly an encoder's, where trees are slow and add nothing
 MAX_WORK = 1000  # columns times classes, as each class has trees of its own
 SMALL_WORK = 2_000_000  # that times the rows, up to which more classes cost only seconds
 MAX_FITTED = 100_000
+ROWS_AT_ONCE = 20_000
 LEAST_PROBABILITY = 1e-7
 STOPPING_SHARE = 0.1
 # Half as many trees as by default, in steps twice as large, find wrong labels about as well.
@@ -62,7 +63,8 @@ def boosted_logits(
         rows, held = fitted[fold], np.flatnonzero(folds == fold)
         model = HistGradientBoostingClassifier(**BOOSTING).fit(vectors[rows], labels[rows])
         found = np.zeros((len(held) + len(others), num_classes), np.float32)
-        found[:, model.classes_] = model.predict_proba(vectors[np.concatenate([held, others])])
+        parts = blocks(np.concatenate([held, others]), ROWS_AT_ONCE)
+        found[:, model.classes_] = np.vstack([model.predict_proba(vectors[p]) for p in parts])
         found = np.log(found + LEAST_PROBABILITY)
         logits[held] = found[: len(held)]
         return found[len(held) :]
