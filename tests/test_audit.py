@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from scipy.special import log_softmax
+from sklearn.datasets import make_classification
 from sklearn.metrics import f1_score, roc_auc_score
 
 import forgetting
@@ -232,6 +233,14 @@ def test_label_losses_are_the_cross_entropy(factor):
 def test_boosting_has_fewer_folds_only_where_no_model_loses_a_row():
     rows = (1_000, 133_000, 134_000, 150_000, 199_999, 200_000, 5_000_000)
     assert [boosting.folds_needed(count) for count in rows] == [5, 5, 4, 3, 3, 2, 2]
+
+
+def test_wrong_labels_among_many_classes_do_not_derail_the_trees():
+    shape = {"n_informative": 8, "n_redundant": 0, "n_classes": 26, "class_sep": 2.5}
+    x, labels = make_classification(3000, 8, **shape, flip_y=0.05, random_state=0)
+    x, ids = x.astype(np.float32), np.arange(len(x))
+    logits = boosting.boosted_logits(Scaled(x, ids, fit_scaling(x, ids)), labels, ids % 2, 26)
+    assert -logits[ids, labels].mean() < 1.2  # it is 1.1, and 1.3 without their penalty
 
 
 def test_a_table_with_two_folds_of_trees_is_judged_as_well(monkeypatch):
