@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 import torch
 from conftest import run, study_of
+from sklearn.datasets import load_wine
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
@@ -188,6 +189,34 @@ def test_probabilities_that_are_not_out_of_fold_come_first_and_void_the_count():
     found = forgetting.audit(TABLE, pred_probs=in_sample)
     assert repr(found).startswith("pred_probs may not be out of fold")
     assert found.summary["wrong_high"] == 600
+
+
+@pytest.mark.parametrize("wrong", [10, 60])
+def test_a_forest_that_learned_a_small_table_by_heart_is_noticed(wrong):
+    x, y = load_wine(return_X_y=True)
+    y[:: len(y) // wrong] += 1
+    in_sample = RandomForestClassifier(random_state=0).fit(x, y % 3).predict_proba(x)
+    assert "out of fold" in repr(forgetting.audit((x, y % 3), pred_probs=in_sample))
+
+
+@pytest.mark.parametrize("kind", [int, str])
+def test_probabilities_are_in_scikit_learns_order_for_numbers_and_for_digits_as_text(kind):
+    x, y = load_wine(return_X_y=True)
+    labels = np.array([2, 10, 1]).astype(kind)[y]
+    model = RandomForestClassifier(20, random_state=0)
+    found = cross_val_predict(model, x, labels, method="predict_proba")
+    accuracy = 100 * np.mean(np.unique(labels)[found.argmax(axis=1)] == labels)
+    summary = forgetting.audit((x, labels), pred_probs=found).summary
+    assert summary["accuracy"] == pytest.approx(accuracy, abs=1)
+
+
+def test_probabilities_may_leave_out_the_rows_that_have_no_label():
+    has_label = np.arange(len(TABLE)) % 100 > 0
+    table = TABLE.assign(label=TABLE["label"].where(has_label))
+    every, some = (
+        forgetting.audit(table, pred_probs=p) for p in (PROBABILITIES, PROBABILITIES[has_label])
+    )
+    pd.testing.assert_frame_equal(every.issues, some.issues)
 
 
 def test_the_users_embeddings_stand_beside_the_texts_that_the_page_shows():

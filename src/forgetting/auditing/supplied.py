@@ -56,6 +56,8 @@ def _rows(
         total, expected = -1, f"{len(numbers):,} rows"
     if count == total or (train_will_do and count == examples.splits["train"]):
         return np.arange(count)
+    if len(examples.splits) == 1 and count == examples.usable.sum():  # as a model needs a label
+        return np.cumsum(examples.usable) - 1
     if train_will_do and len(examples.splits) > 1:
         expected += f", of which {examples.splits['train']:,} are for training"
     raise UserError(f"{setting} has {count:,} rows, but the data has {expected}.")
@@ -68,23 +70,23 @@ def _require_finite(
         raise UserError(f"{setting} has blank or infinite numbers, as for '{names[bad[0]]}'.")
 
 
-def _sorted(classes: list[str]) -> list[int]:
-    """As np.unique and scikit-learn have them."""
+def _sortings(classes: list[str]) -> list[np.ndarray]:
+    """scikit-learn sorts 2 before 10 if they are numbers, and after it if they are text."""
     try:
-        return np.argsort([float(name) for name in classes]).tolist()
+        return [np.argsort([float(name) for name in classes]), np.argsort(classes)]
     except ValueError:
-        return list(range(len(classes)))
+        return [np.argsort(classes)]
 
 
-def _columns(width: int, names: list[str] | None, classes: list[str]) -> list[int]:
-    """The column of each class."""
+def _columns(width: int, names: list[str] | None, classes: list[str]) -> list[list[int]]:
+    """The column of each class, in each order that may be meant."""
     if names is None:
         if width != len(classes):
             raise UserError(
                 f"pred_probs has {width} columns, but the data has {len(classes)} classes. To say "
                 "which is which, give a DataFrame with a column named after each class."
             )
-        return np.argsort(_sorted(classes)).tolist()
+        return [np.argsort(order).tolist() for order in _sortings(classes)]
     numbers = {name: number for number, name in enumerate(names)}
     found = [classes_meant(name, numbers) for name in classes]
     if lacking := [name for name, fits in zip(classes, found, strict=True) if len(fits) != 1]:
@@ -92,7 +94,7 @@ def _columns(width: int, names: list[str] | None, classes: list[str]) -> list[in
             f"pred_probs has no column for the class '{lacking[0]}'. Its columns are "
             f"{', '.join(names[:20])}."
         )
-    return [fits[0] for fits in found]
+    return [[fits[0] for fits in found]]
 
 
 def _require_probabilities(values: np.ndarray) -> None:
@@ -124,7 +126,8 @@ def _require_in_order(logits: np.ndarray, labels: np.ndarray, classes: list[str]
         raise UserError(
             f"The columns of pred_probs seem to be out of order: examples of '{classes[first]}' "
             f"mostly get the column that was taken for '{classes[best[first]]}'. Give them in "
-            "sorted order, or as a DataFrame with a column named after each class."
+            "sorted order, or in that of a Hugging Face dataset's ClassLabel, or as a DataFrame "
+            "with a column named after each class."
         )
     if not held_out.is_learned(logits, labels):
         raise UserError(
@@ -137,14 +140,16 @@ def logits_of(spec: Supplied, examples: Examples) -> np.ndarray:
     """Of the usable examples in the order of their positions, or of those for training alone."""
     values, names = _read("pred_probs", spec.file)
     rows = _rows("pred_probs", len(values), examples, spec.data, train_will_do=True)
-    columns = _columns(values.shape[1], names, examples.classes)
+    orders = _columns(values.shape[1], names, examples.classes)
     usable = np.flatnonzero(examples.usable[: len(rows)])
     values = values[rows[usable]].astype(np.float32)
     _require_finite("pred_probs", values, usable, examples.names)
     _require_probabilities(values)
-    logits = np.log(values[:, columns] + LEAST_PROBABILITY)
-    is_train = usable < examples.splits["train"]
-    _require_in_order(logits[is_train], examples.labels[usable[is_train]], examples.classes)
+    logits, is_train = np.log(values + LEAST_PROBABILITY), usable < examples.splits["train"]
+    labels = examples.labels[usable[is_train]]
+    columns = max(orders, key=lambda order: logits[is_train, np.take(order, labels)].sum())
+    logits = logits[:, columns]
+    _require_in_order(logits[is_train], labels, examples.classes)
     return logits
 
 

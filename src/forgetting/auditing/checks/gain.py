@@ -6,10 +6,10 @@ from forgetting.core import csv
 
 HEADLINE = (
     "On the {test_examples:,} of {all_test_examples:,} test examples that the review left alone, "
-    "the accuracy went from {before:.1f}% to {after:.1f}%; the gain is between {gain_low:+.1f} and "
-    "{gain_high:+.1f}. On all of them, it was {before_on_all:.1f}% before"
+    "our network's accuracy went from {before:.1f}% to {after:.1f}%; the gain is between "
+    "{gain_low:+.1f} and {gain_high:+.1f}. On all of them, it was {before_on_all:.1f}% before"
 )
-DETAIL = "That is the network's accuracy, and the interval holds with 90% confidence."
+DETAIL = "The interval holds with 90% confidence. Without a test split, examples are held out."
 
 
 def find(evidence: Evidence) -> Findings:
