@@ -154,7 +154,7 @@ def test_from_the_audit_of_a_folder_to_a_cleaned_one(page, fashion):
 
 
 def test_from_the_audit_of_a_table_to_a_cleaned_one_in_two_rounds(page):
-    config, right = noisy_table()
+    config, right = noisy_table(seed=2)  # in which no label lies near the bar
     build(config, "report.html")
     visit(page)
     kept, removed = ids_in_view(page)[:2]
