@@ -80,8 +80,8 @@ def search(
     similarity = np.where(is_copied, 1.0, np.nan)
     for side in pairs[:, pairs[0] != pairs[1]]:
         np.fmax.at(similarity, side, alike[pairs[0] != pairs[1]])
-    scores, flagged = neighbours.strangeness(main.points, examples.labels[ids], main.found)
     labels = examples.labels[ids]
+    scores, flagged = neighbours.strangeness(main.points, labels, main.found)
     agreement = (labels[main.found.positions] == labels[:, None]).mean(axis=1, dtype=np.float32)
     return {
         "ids": usable,

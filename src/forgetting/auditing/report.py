@@ -100,7 +100,8 @@ def page(
     subtitle: str,
 ) -> bytes:
     lists = [cards for findings in run_checks(evidence) for cards in findings.cards]
-    cards = _cards(evidence, lists := [*lists, _typical(evidence)], source)
+    lists.append(_typical(evidence))
+    cards = _cards(evidence, lists, source)
     keys = {position: f"{card['split']}:{card['id']}" for position, card in cards.items()}
     names = {*evidence.rows["label"].unique(), *(c["suggested_label"] for c in cards.values())}
     names = pd.Series(sorted(names - {""}))

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from forgetting.analysis.labels import held_out
 from forgetting.config.specs import Data, Supplied
@@ -111,8 +112,6 @@ def _require_probabilities(values: np.ndarray) -> None:
 
 
 def _require_in_order(logits: np.ndarray, labels: np.ndarray, classes: list[str]) -> None:
-    from scipy.optimize import linear_sum_assignment
-
     # Of each class's examples, the share that each column ranks highest against its usual value.
     chosen = (logits - np.log(np.exp(logits).mean(axis=0))).argmax(axis=1)
     counts = np.zeros((len(classes), len(classes)))
@@ -160,10 +159,11 @@ def take_probabilities(call: Call[Supplied]) -> None:
 def take_vectors(call: Call[Supplied]) -> None:
     examples, values = load_examples(call.data), _read("embeddings", call.spec.file)[0]
     rows = _rows("embeddings", len(values), examples, call.spec.data, train_will_do=False)
+    usable, positions = examples.usable, np.arange(len(rows))
 
     def block(part: slice) -> np.ndarray:
-        vectors = np.where(examples.usable[part, None], values[rows[part]], 0).astype(np.float32)
-        _require_finite("embeddings", vectors, np.arange(len(rows))[part], examples.names)
+        vectors = np.where(usable[part, None], values[rows[part]], 0).astype(np.float32)
+        _require_finite("embeddings", vectors, positions[part], examples.names)
         return vectors
 
     output = Prepared(*call.outputs)

@@ -193,7 +193,7 @@ class Plan:
 
     @property
     def judges_by_networks(self) -> bool:
-        """Beside trees they find no more wrong labels, and take most of the time."""
+        """Beside trees they find few more wrong labels, and take most of the time."""
         survey = self.survey
         if self.vectors or len(self.shape) > 1 or self.settings.training.chosen:
             return True

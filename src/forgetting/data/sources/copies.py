@@ -1,6 +1,5 @@
 """Copies of data that a caller has in memory. Users never see the names of these files."""
 
-import hashlib
 import json
 import shutil
 import tempfile
@@ -33,7 +32,7 @@ def keep(name: str, write: Callable[[Path], Any], index: list[str] | None = None
         if index:
             (made / INDEX).write_text(json.dumps(index))
             files.append(made / INDEX)
-        content = hashlib.sha256("".join(map(content_digest, files)).encode()).hexdigest()[:16]
+        content = content_digest("".join(map(content_digest, files)).encode())
         if not (target := folder() / content / name).exists():
             shutil.rmtree(target.parent, ignore_errors=True)
             made.rename(target.parent)

@@ -8,19 +8,15 @@ def _plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def vectors_of(plan: Plan) -> str:
-    if plan.settings.embeddings or not plan.vectors:
-        return "your embeddings" if plan.vectors else ""
-    return plan.vectors.spec.weights.encoder.rpartition("/")[2]
-
-
 def describe(plan: Plan, recipe: Recipe | None = None, seeds: int = 0) -> str:
     if plan.settings.runs:
         return f"recorded runs, from {_plural(len(plan.observed), 'file')}"
     recipe = recipe or plan.recipe
     model = recipe.model
-    if plan.vectors:
-        model += f" on {vectors_of(plan)}"
+    if plan.settings.embeddings:
+        model += " on your embeddings"
+    elif plan.vectors:
+        model += f" on {plan.vectors.spec.weights.encoder.rpartition('/')[2]}"
     sizes = _plural(recipe.epochs, "epoch"), _plural(seeds or len(plan.seeds), "seed")
     return " · ".join([plan.name, model, *sizes])
 
