@@ -9,7 +9,10 @@ HEADLINE = (
     "our network's accuracy went from {before:.1f}% to {after:.1f}%; the gain is between "
     "{gain_low:+.1f} and {gain_high:+.1f}. On all of them, it was {before_on_all:.1f}% before"
 )
-DETAIL = "The interval holds with 90% confidence. Without a test split, examples are held out."
+DETAIL = (
+    "The interval holds with 90% confidence. If your data has no test split, the test examples are "
+    "those that were held out from training."
+)
 
 
 def find(evidence: Evidence) -> Findings:
