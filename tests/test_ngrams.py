@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from forgetting.analysis.labels.judge import judge
 
 from forgetting.analysis.labels import ngrams
-from forgetting.analysis.labels.judge import judge
 from forgetting.analysis.labels.ngrams import ngram_scores
 from forgetting.config.specs import Survey
 from forgetting.data.encoders.defaults import DEFAULTS, MULTILINGUAL, default_encoder, reason

@@ -1,10 +1,11 @@
-"""Vectors → what kernel ridge regression, trees and n-grams say of examples they never saw."""
+"""Vectors → what the models that need no network say of examples that they never saw."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 
+from forgetting.analysis.labels import discriminant
 from forgetting.analysis.labels.boosting import (
     MAX_FITTED,
     boosted_logits,
@@ -42,8 +43,10 @@ def _scores(
             kernel.result()  # side by side, they would take too much memory
         if examples.kind == "text":
             others.append(ngram_scores([examples.items[i] for i in ids], labels, folds, classes))
-        elif suits_boosting(count, inputs.shape[1], classes):
+        if examples.kind != "text" and suits_boosting(count, inputs.shape[1], classes):
             others.append(boosted_logits(vectors, labels, folds, classes, threads))
+        elif inputs.shape[1] <= discriminant.MAX_COLUMNS:
+            others.append(discriminant.discriminant_logits(vectors, labels, folds, classes))
         return [kernel.result(), *others]
 
 

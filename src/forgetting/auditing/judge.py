@@ -1,28 +1,27 @@
 """Held-out predictions, or else recorded dynamics → a verdict on every label."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from forgetting.analysis.labels import held_out, recorded
+from forgetting.analysis.labels.boosting import MAX_COLUMNS
 from forgetting.analysis.labels.dynamics import most_common
-from forgetting.analysis.labels.judge import judge as judge_logits
 from forgetting.analysis.labels.leak import explained_by
 from forgetting.analysis.labels.spelling import misspellings
 from forgetting.analysis.labels.verdict import Verdict, no_verdict
+from forgetting.analysis.labels.verdict import judge as judge_logits
 from forgetting.config.specs import Judging
 from forgetting.core import store
 from forgetting.core.threads import single_threaded_products
-from forgetting.data.dataset import load_examples
+from forgetting.data.dataset import Prepared, load_examples, load_inputs
 from forgetting.data.examples import Examples
 from forgetting.steps.aggregate import ScoreTable, load_scores
 from forgetting.steps.call import Call
 from forgetting.steps.verdicts import Judged, Verdicts
 
-# A table's label is often an outcome, such as a default on a loan, that its columns only predict.
-# Its surprises look just like flipped labels. Below this accuracy, none is called surely wrong.
-DETERMINED = 90
 ONE_LABEL = 0.8  # of the errors of guessing, that knowing the group avoids
 GOOD_ON_NEW_GROUPS = 85  # balanced accuracy
 
@@ -108,8 +107,7 @@ def from_held_out(
         logits[first] = held_out.with_dynamics(logits[first], labels[first], focused)
 
     def verdict(logits: np.ndarray, rows: np.ndarray | slice) -> Verdict:
-        with_ngrams = examples.kind == "text" and bool(runs)  # pred_probs come with no runs
-        return judge_logits(logits[rows], labels[rows], learned, not models, with_ngrams)
+        return judge_logits(logits[rows], labels[rows], learned, bool(spec.outcome))
 
     judged = {}
     for name, size in examples.splits.items():
@@ -122,15 +120,13 @@ def from_held_out(
         alone = verdict(logits, first)
         train.suspicion[known], train.flagged[known] = alone.suspicion, alone.flagged
         train.wrong_probability[known] = alone.wrong_probability
-    audit = Verdicts(judged, learned, accuracies)
-    if examples.features and examples.kind == "table" and accuracies["accuracy"] < DETERMINED:
-        audit.may_be_outcomes = True
+    audit = Verdicts(judged, learned, accuracies, bool(spec.outcome))
     if learned:
         _flag_misspelt(audit, examples, labels[is_train], predicted[is_train])
     return audit
 
 
-def from_dynamics(scores: ScoreTable) -> Verdicts:
+def from_dynamics(scores: ScoreTable, may_be_outcomes: bool) -> Verdicts:
     by_run = scores.per_run["usual_rival"]
     by_run = np.where(np.isnan(by_run), np.fmax.reduce(by_run), by_run)  # a sampler may skip some
     rivals = most_common(np.nan_to_num(by_run, nan=-1).astype(int))
@@ -139,24 +135,34 @@ def from_dynamics(scores: ScoreTable) -> Verdicts:
     if scores.labels[seen].min() >= 0:  # the authors' files have neither labels nor rivals
         shown = scores["presentations"][seen]
         margins = recorded.fair_margins(margins, scores.labels[seen], rivals[seen], shown)
-    learned = bool(np.median(margins) > 0)
-    verdict = recorded.judge_recorded(margins) if learned else no_verdict(margins)
+    learned, num_classes = bool(np.median(margins) > 0), max(2, scores.labels.max() + 1)
+    verdict = recorded.judge_recorded(margins, num_classes) if learned else no_verdict(margins)
     judged = _by_id(scores.ids[-1] + 1, scores.ids[seen], verdict, rivals[seen])
-    return Verdicts({"train": judged}, learned, None)
+    return Verdicts({"train": judged}, learned, None, may_be_outcomes)
+
+
+def _is_table(examples: Examples, data: Prepared) -> bool:
+    """An array with no names may be one too, unless it is as wide as an encoder's vectors."""
+    if examples.kind == "embedding":
+        return bool(load_inputs(data).shape[1] <= MAX_COLUMNS)
+    return examples.kind == "table"
 
 
 def judge(call: Call[Judging]) -> None:
-    inputs = call.inputs
+    spec, inputs = call.spec, call.inputs
     dynamics = load_scores(inputs.scores) if inputs.scores else None
     examples = load_examples(inputs.data) if inputs.data else None
+    if spec.outcome is None and examples and inputs.data:
+        # Nothing in a table tells an outcome, such as a default on a loan, from a judgement.
+        spec = replace(spec, outcome=_is_table(examples, inputs.data))
     if inputs.runs or inputs.shallow:
         assert examples
         shallow = store.read_pickle(inputs.shallow) if inputs.shallow else {}
         with single_threaded_products():
-            verdicts = from_held_out(call.spec, inputs.runs, shallow, dynamics, examples)
+            verdicts = from_held_out(spec, inputs.runs, shallow, dynamics, examples)
     else:
         assert dynamics
-        verdicts = from_dynamics(dynamics)
+        verdicts = from_dynamics(dynamics, bool(spec.outcome))
     for split, judged in verdicts.splits.items():
         if examples:
             span = examples.span(split)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from forgetting.analysis.labels import lessons, spot_check
-from forgetting.analysis.labels.verdict import FLAG_ODDS
+from forgetting.analysis.labels.verdict import LEAST_FLAGGED, flags
 from forgetting.config.specs import Judging
 from forgetting.core.threads import single_threaded_products
 from forgetting.data.dataset import load_examples, load_inputs
@@ -15,17 +15,25 @@ from forgetting.steps.verdicts import Verdicts, load_verdicts
 
 MAX_VALUES = 100_000_000
 COMPONENTS = 64
-SUREST = 1e-6
+DOUBT = 0.005  # is left either way, as the noise model cannot see errors that are consistent
+
+
+def _in_order_of(suspicion: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    """The same values, dealt out by the new odds, so that they keep their units."""
+    judged, dealt = np.flatnonzero(np.isfinite(odds)), suspicion.copy()
+    order = np.lexsort((suspicion[judged], odds[judged]))
+    dealt[judged[order]] = np.sort(suspicion[judged])
+    return dealt
 
 
 def _rank_again(
     verdicts: Verdicts, examples: Examples, inputs: np.ndarray, sampled: np.ndarray
 ) -> None:
-    """`sampled` are the spot check's reviewed examples. `suspicion` keeps its units."""
+    """`sampled` are the spot check's reviewed examples."""
     spans = {name: examples.span(name) for name in verdicts.splits}
     odds = np.full(len(examples.labels), np.nan)
     for name, judged in verdicts.splits.items():
-        odds[spans[name]] = logit(judged.wrong_probability.astype(float).clip(SUREST, 1 - SUREST))
+        odds[spans[name]] = logit(DOUBT + (1 - 2 * DOUBT) * judged.wrong_probability.astype(float))
     ids = np.flatnonzero(np.isfinite(odds))
     if not len(reviewed := np.flatnonzero(examples.trusted[ids])):
         return
@@ -36,15 +44,15 @@ def _rank_again(
     if len(sample := np.flatnonzero(np.isin(ids, sampled) & examples.trusted[ids])):
         new[ids] = lessons.recalibrated(new[ids], sample, wrong[sample])
     new[ids] = lessons.by_look_alikes(new[ids], points, given, reviewed, wrong[reviewed])
-    flagged = np.flatnonzero(new[ids] > FLAG_ODDS)
-    suggested[ids[flagged]] = lessons.nearest_corrections(points, given, corrected, flagged)
+    suspect = np.flatnonzero(expit(new[ids]) > LEAST_FLAGGED)
+    suggested[ids[suspect]] = lessons.nearest_corrections(points, given, corrected, suspect)
     for name, judged in verdicts.splits.items():
-        before, after, taught = (values[spans[name]] for values in (odds, new, suggested))
+        after, taught = new[spans[name]], suggested[spans[name]]
         # Where the model agreed with the label, its next best class is no suggestion.
         judged.rival = np.where((judged.suspicion < 0) & (taught >= 0), taught, judged.rival)
-        per_odds = np.nanstd(judged.suspicion) / (np.nanstd(before) or 1)
-        judged.suspicion = judged.suspicion + per_odds * (after - before)
-        judged.wrong_probability, judged.flagged = expit(after), after > FLAG_ODDS
+        judged.suspicion = _in_order_of(judged.suspicion, after)
+        judged.wrong_probability = np.where(examples.reviewed[spans[name]], 0, expit(after))
+        judged.flagged = flags(judged.wrong_probability)
 
 
 def _count(verdicts: Verdicts, examples: Examples, sample: spot_check.Sample) -> None:

@@ -113,6 +113,7 @@ def page(
         "pairs": _confused_pairs(evidence.table(labels.of_every_split)),
         "applied": _applied(evidence),
         "dataset": dataset,
+        "mayBeOutcomes": evidence.verdicts.may_be_outcomes,
         "dataMark": mark_of(source) if source else "",
     }
     classes = _classes(evidence, dynamics)

@@ -216,6 +216,7 @@ class Settings(Section):
     output: Annotated[str, AfterValidator(_plain_folder)] = "results"
     columns: Columns = Columns()
     task: Literal["auto", "classification"] = "auto"
+    outcome: bool | None = None
     encoding: Annotated[str, AfterValidator(_known_encoding)] = "utf-8"
     header: bool | None = None
     image_size: Annotated[int, Field(ge=8, le=512), Number] | None = None

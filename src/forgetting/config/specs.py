@@ -144,6 +144,7 @@ class Scores:
 class Judging:
     data_seed: int = 0
     holdout: Holdout | None = None
+    outcome: bool | None = None  # whether the label is one; None: a table's may be
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,12 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+from forgetting.analysis.labels import discriminant, kernel
 from forgetting.analysis.labels.boosting import suits_boosting
 from forgetting.analysis.labels.folds import FOLDS
 from forgetting.config import catalog, recipes
@@ -192,11 +194,18 @@ class Plan:
 
     @property
     def judges_by_networks(self) -> bool:
-        """Beside trees they find few more wrong labels, and take most of the time."""
-        survey = self.survey
-        if self.vectors or len(self.shape) > 1 or self.settings.training.chosen:
+        """Where other models suit, they find no more wrong labels, and take most of the time."""
+        count, width = self.survey.num_train, self.shape[0]
+        if len(self.shape) > 1 or self.settings.training.chosen:
             return True
-        return not suits_boosting(survey.num_train, self.shape[0], survey.num_classes)
+        if self.judges_by_trees:
+            return False
+        return count > kernel.MAX_FITTED or width > discriminant.MAX_COLUMNS
+
+    @property
+    def judges_by_trees(self) -> bool:
+        survey = self.survey
+        return suits_boosting(survey.num_train, self.shape[0], survey.num_classes)
 
     def _held_out(self) -> Jobs:
         positions = self.survey.num_train * math.prod(self.shape[:2]) * self.recipe.epochs
@@ -243,6 +252,7 @@ class Plan:
             inputs["data"] = (self.data,) if self.settings.corrections else ()
             spec, method = Judging(), "judge.dynamics"
         name = "recorded" if self.settings.runs else self.folder
+        spec = replace(spec, outcome=self.settings.outcome)
         return job("judge", name, spec, digests(method), "", None, **inputs)
 
     @cached_property

@@ -142,8 +142,10 @@ def choose(
         ids = examples.split(spec.holdout)[0]
         labels, seen, columns = examples.labels[ids], np.ones(len(ids), bool), {}
     if audit:
-        findings = load_verdicts(audit).train
-        columns |= {"suspicion": findings.suspicion[ids], "flagged": findings.flagged[ids]}
+        verdicts = load_verdicts(audit)
+        # Dropping an outcome's surprises would teach a model that they never happen.
+        flagged = verdicts.train.flagged[ids] & (not verdicts.may_be_outcomes)
+        columns |= {"suspicion": verdicts.train.suspicion[ids], "flagged": flagged}
     rng = stream(spec.seed, "subset")
     order = rng.permutation(np.flatnonzero(seen))
     shuffled = {name: values[order] for name, values in columns.items()}

@@ -55,10 +55,14 @@ def with_dynamics(logits: np.ndarray, labels: np.ndarray, focused: np.ndarray) -
     return logits
 
 
-def leads(logits: np.ndarray) -> np.ndarray:
+def top_gaps(logits: np.ndarray) -> np.ndarray:
     """How far the first choice is ahead of the second, whatever the label."""
     second, first = np.partition(logits, -2, axis=1)[:, -2:].T
     return first - second
+
+
+def in_median_gaps(logits: np.ndarray) -> np.ndarray:
+    return logits / max(float(np.median(top_gaps(logits))), 1e-6)
 
 
 def evidence(logits: np.ndarray, labels: np.ndarray, clusters: np.ndarray | None = None) -> float:

@@ -19,7 +19,7 @@ ROWS_AT_ONCE = 4096
 JITTER = 1e-3
 # The prior's deviation of a look-alike effect, in log odds, and how far it reaches, as a share of
 # the usual distance between examples.
-EFFECT, REACH = 3.0, 0.5
+EFFECT, REACH = 3.0, 0.7
 OFFSET, SLOPE = 2.0, 0.5  # the prior's deviations of a recalibration
 
 

@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
-FLAG_ODDS = -0.5  # the log odds at the bar: F1 is best where a flag is right two times in five
+from forgetting.analysis.labels import noise
+from forgetting.analysis.labels.held_out import in_median_gaps, label_margins
+
+LEAST_FLAGGED = 0.2  # a probability; without it, clean data would always have some flags
 
 
 class Verdict(NamedTuple):
@@ -15,21 +17,31 @@ class Verdict(NamedTuple):
     wrong_high: int  # of those that the model can see; clean labels may look like any fewer
 
 
-def overlap(leads: np.ndarray) -> float:
-    """From 0, where every example is as clear as the typical one, to about 1/3, where classes blur.
+def flags(probabilities: np.ndarray) -> np.ndarray:
+    """Those with the best expected F1, whose threshold is half of it (Lipton et al. 2014)."""
+    ranked = np.sort(np.nan_to_num(probabilities))[::-1]
+    half_f1 = np.cumsum(ranked) / (ranked.sum() + np.arange(1, len(ranked) + 1))
+    return probabilities > half_f1.max(initial=LEAST_FLAGGED)
 
-    `leads` are in units of their median.
-    """
-    return float(np.mean((1 - leads[leads <= np.median(leads)]) ** 2))
 
-
-def verdict(margins: np.ndarray, beyond_bar: np.ndarray, most: float) -> Verdict:
-    """`beyond_bar` is in log odds. `most` is widened for chance."""
+def verdict(margins: np.ndarray, probabilities: np.ndarray, is_doubted: np.ndarray) -> Verdict:
+    flagged = flags(probabilities)
+    most = np.sum(flagged | is_doubted)
     high = min(len(margins), np.ceil(most + np.sqrt(most + 1)))
-    return Verdict(-margins, expit(beyond_bar + FLAG_ODDS), beyond_bar > 0, int(high))
+    return Verdict(-margins, probabilities, flagged, int(high))
 
 
 def no_verdict(margins: np.ndarray) -> Verdict:
     """Where nothing was learned, any number of labels may be wrong."""
     count = len(margins)
     return Verdict(-margins, np.full(count, np.nan), np.zeros(count, bool), count)
+
+
+def judge(logits: np.ndarray, labels: np.ndarray, learned: bool, may_be_outcomes: bool) -> Verdict:
+    """Judge one split by held-out logits. `learned` is the training split's, for every split."""
+    logits = in_median_gaps(logits)
+    margins, _ = label_margins(logits, labels)
+    if not learned:
+        return no_verdict(margins)
+    fitted = noise.fit(logits, labels, may_be_outcomes)
+    return verdict(margins, noise.wrong_probability(logits, labels, fitted), margins < 0)

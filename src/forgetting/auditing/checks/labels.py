@@ -13,10 +13,18 @@ FURTHER = 100  # doubtful examples that are shown beyond the flagged
 PER_CLASS = 3  # and of each class, so that filtering by one shows something
 MAX_CLASSES = 300
 MAX_NAMED = 10
+WEAK = 80  # percent of accuracy, below which the flags come with a caveat
 OUTCOMES = Sentence(
     "caveat",
-    "These columns predict the label only in part. If it is an outcome, such as a default on a "
-    "loan, the flagged rows may be surprises and not mistakes.",
+    "The label is an outcome, so a flagged example may be a surprise and not a mistake.",
+    "`auto` keeps such examples, and they cannot be relabelled or removed in bulk.",
+)
+MAY_BE_OUTCOMES = Sentence(
+    "caveat",
+    "If the label is an outcome, such as churn, a flagged row may be a surprise and not a mistake. "
+    "If people assigned it, add --config outcome=false, which finds more of their mistakes.",
+    "Until then, only rows that chance explains poorly are flagged, `auto` keeps them, and they "
+    "cannot be relabelled or removed in bulk.",
 )
 
 
@@ -103,7 +111,7 @@ def _cards(evidence: Evidence) -> list[Cards]:
 
 def _flags(total: int, flags: dict[str, int], verdicts: Verdicts) -> Sentence:
     others = (f", and {count:,} in the {name} split" for name, count in [*flags.items()][1:])
-    detail = "The model clearly prefers another class for those."
+    detail = "Those are the labels that are likeliest to be wrong."
     if verdicts.corrected:
         detail = "The model doubts those, or they are like examples that you corrected."
     if not any(flags.values()):
@@ -116,6 +124,17 @@ def _flags(total: int, flags: dict[str, int], verdicts: Verdicts) -> Sentence:
     )
 
 
+def _weakness(verdicts: Verdicts) -> list[Sentence]:
+    accuracy = verdicts.accuracies["accuracy"] if verdicts.accuracies else 100
+    if accuracy >= WEAK or verdicts.checked or not verdicts.train.flagged.any():
+        return []
+    headline = (
+        f"The model disagrees with {100 - accuracy:.0f}% of the labels, and cannot tell its own "
+        "errors from theirs. Clean labels may get as many flags, so review before you change any."
+    )
+    return [Sentence("caveat", headline)]
+
+
 def _left(verdicts: Verdicts) -> list[Sentence]:
     train, corrected = verdicts.train, f"Corrected one by one: {verdicts.corrected:,}"
     if verdicts.checked:
@@ -126,6 +145,10 @@ def _left(verdicts: Verdicts) -> list[Sentence]:
         if verdicts.unseen:
             headline += f". It is wider because {verdicts.unseen} were not checked one by one"
         return [Sentence("finding", headline, "The range assumes that your decisions are right.")]
+    if verdicts.learned and train.flagged.any():
+        expected = train.wrong_probability[train.flagged].sum()
+        corrected += f"; the model expects about {expected:,.0f} more among the flags, and cannot "
+        corrected += "count the others"
     learned = "The other labels are now ranked with your decisions in mind." * verdicts.learned
     return [Sentence("finding", corrected, learned)] if verdicts.corrected else []
 
@@ -154,8 +177,9 @@ def find(evidence: Evidence) -> Findings:
         "may_be_outcomes": verdicts.may_be_outcomes,
     }
     sentences = [_flags(total, flags, verdicts)] if verdicts.learned else []
-    sentences += _misspelt(evidence) + _left(verdicts)
-    sentences += [OUTCOMES] if verdicts.learned and verdicts.may_be_outcomes else []
+    sentences += _misspelt(evidence) + _left(verdicts) + _weakness(verdicts)
+    if verdicts.learned and verdicts.may_be_outcomes:
+        sentences.append(OUTCOMES if evidence.outcome else MAY_BE_OUTCOMES)
     return Findings(counts, sentences, _cards(evidence))
 
 

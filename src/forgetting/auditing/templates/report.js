@@ -50,7 +50,8 @@ function showPage(number) {
 
 function filter() {
   view = inView();
-  byId("bulk").hidden = isSpotCheck();
+  // An outcome's surprises are not mistakes, so each needs a look of its own.
+  byId("bulk").hidden = isSpotCheck() || (mayBeOutcomes && ["flagged", "doubtful"].includes(byId("list").value));
   byId("bulk").lastElementChild.textContent = byId("list").value === "duplicates" ? "Remove all but one of each group" : "Remove all";
   [...byId("pairs").children].forEach((button, index) => button.setAttribute("aria-pressed", pairs[index] === pair));
   showPage(0);

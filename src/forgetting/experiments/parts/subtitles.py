@@ -8,15 +8,17 @@ def _plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def _on_vectors(plan: Plan) -> str:
+    if plan.settings.embeddings:
+        return " on your embeddings"
+    return f" on {plan.vectors.spec.weights.encoder.rpartition('/')[2]}" if plan.vectors else ""
+
+
 def describe(plan: Plan, recipe: Recipe | None = None, seeds: int = 0) -> str:
     if plan.settings.runs:
         return f"recorded runs, from {_plural(len(plan.observed), 'file')}"
     recipe = recipe or plan.recipe
-    model = recipe.model
-    if plan.settings.embeddings:
-        model += " on your embeddings"
-    elif plan.vectors:
-        model += f" on {plan.vectors.spec.weights.encoder.rpartition('/')[2]}"
+    model = recipe.model + _on_vectors(plan)
     sizes = _plural(recipe.epochs, "epoch"), _plural(seeds or len(plan.seeds), "seed")
     return " · ".join([plan.name, model, *sizes])
 
@@ -28,7 +30,8 @@ def describe_audit(plan: Plan, has_runs: bool) -> str:
     if has_runs:
         return describe(plan)
     if not plan.judges_by_networks:
-        return f"{plan.name} · gradient boosting and kernel ridge regression"
+        first = "gradient boosting" if plan.judges_by_trees else "discriminant analysis"
+        return f"{plan.name} · {first} and kernel ridge regression{_on_vectors(plan)}"
     return describe(plan, seeds=1)
 
 
