@@ -135,10 +135,10 @@ def test_the_command_prints_its_findings():
     ).splitlines()
     summary = json.loads(Path("results/summary.json").read_text())
     assert (
-        lines[-7] == "Label column: way"
+        lines[-8] == "Label column: way"
         and lines[-1] == f"Open {Path('results/report.html').resolve()}"
     )
-    assert lines[-5] == f"Flagged labels: {summary['flagged']} of 600" and summary["flagged"] >= 8
+    assert lines[-6] == f"Flagged labels: {summary['flagged']} of 600" and summary["flagged"] >= 8
     lines = run(
         [sys.executable, "-m", "forgetting", "prune", "007, final.csv", *settings]
     ).splitlines()
@@ -218,7 +218,7 @@ def test_the_gain_says_which_test_examples_it_is_of():
     summary = with_wrong_test_labels(removed=range(570, 600))
     gain = summary["correction_gain"]
     assert gain["before"] > 95 and gain["before_on_all"] == pytest.approx(85, abs=4)
-    line = for_terminal(summary)[-1]
+    line = for_terminal(summary)[-2]
     assert line.startswith("On the 170 of 200 test examples that the review left alone")
     assert line.endswith(f"On all of them, it was {gain['before_on_all']:.1f}% before")
 

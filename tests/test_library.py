@@ -138,7 +138,8 @@ def test_a_path_comes_back_as_a_new_file():
 
 def test_the_users_probabilities_in_any_form_stand_in_for_every_model():
     found = forgetting.audit(TABLE, pred_probs=PROBABILITIES)
-    assert f1_score(WRONG, found.issues["flagged"]) > 0.9 and not found.summary["notes"]
+    assert f1_score(WRONG, found.issues["flagged"]) > 0.9
+    assert all("is an outcome" in note for note in found.summary["notes"])
     assert found.summary["accuracy"] == pytest.approx(
         100 * (CLASSES[PROBABILITIES.argmax(1)] == Y).mean()
     )

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from forgetting.analysis.labels.judge import judge
 
 from forgetting.analysis.labels import ngrams
 from forgetting.analysis.labels.ngrams import ngram_scores
@@ -86,14 +85,3 @@ def test_a_class_that_a_fold_never_saw_is_not_its_answer():
 def test_too_little_text_is_no_error(lines, folds):
     scores = ngram_scores(lines, np.array([0, 1, 0, 1]), np.array(folds), 2)
     assert scores.shape == (4, 2) and np.isfinite(scores).all()
-
-
-def test_n_grams_lower_the_threshold_and_keep_the_order():
-    rng = np.random.default_rng(0)
-    labels = rng.integers(0, 3, 2000)
-    logits = rng.normal(size=(2000, 3)) + 2 * np.eye(3)[labels]
-    plain, lower = (
-        judge(logits, labels, True, False, with_ngrams) for with_ngrams in (False, True)
-    )
-    np.testing.assert_allclose(lower.suspicion, plain.suspicion)
-    assert lower.flagged[plain.flagged].all() and lower.flagged.sum() > plain.flagged.sum()

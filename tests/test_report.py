@@ -100,7 +100,7 @@ def noisy_table(name="t.csv", seed=0):
     table.assign(label=np.array(list("abc"))[(truth + (np.arange(900) < 90)) % 3]).to_csv(
         name, index=False
     )
-    return {"dataset": name, "seeds": [1]}, table
+    return {"dataset": name, "seeds": [1], "outcome": False}, table
 
 
 def test_from_the_audit_of_a_folder_to_a_cleaned_one(page, fashion):
@@ -336,3 +336,16 @@ def test_bulk_actions_on_duplicates_leave_one_of_each_and_change_no_right_label(
     page.click("#undo")
     page.get_by_text("Remove all but one of each group").click()
     assert decided(page) == dict.fromkeys([0, 301, 302], "remove")
+
+
+@pytest.mark.parametrize("outcome", [None, True, False])
+def test_flags_that_may_be_surprises_have_no_bulk_actions(page, outcome):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(0, 2, 600)
+    x, wrong = rng.normal(size=(600, 3)) + 6 * truth[:, None], rng.random(600) < 0.05
+    np.savez("d.npz", x=x, y=truth ^ wrong)
+    build({"dataset": "d.npz", "outcome": outcome}, "report.html")
+    page.goto(Path(REPORT).resolve().as_uri())
+    page.select_option("#list", "flagged")
+    assert page.get_by_text("Relabel all as suggested").is_visible() == (outcome is False)
+    assert ("or a surprise" in page.locator(".reason").first.inner_text()) == (outcome is not False)

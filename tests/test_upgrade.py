@@ -155,9 +155,7 @@ def test_format_2_trains_nothing_and_gives_the_same_tables(name):
     old, trained = rebuild()
     assert not trained
     for path, content in old.items():
-        if (
-            name != "recorded" and path.stem == "label_issues"
-        ):  # trees have changed; n-grams are new
+        if path.stem == "label_issues":  # the models and the noise model have changed
             flags = (csv.read(f).query("flagged")["id"] for f in (path, io.BytesIO(content)))
             assert sorted(next(flags)) == sorted(next(flags))
         else:

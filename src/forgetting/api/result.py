@@ -61,8 +61,8 @@ class Audit:
     def corrected(self, decisions: Any) -> Any:
         """The data in the form that it came in, with a review applied. Your own is not changed.
 
-            flagged = found.issues.query("flagged")
-            better = found.corrected(flagged.assign(corrected_label=flagged["suggested_label"]))
+            surest = found.issues.query("wrong_probability > 0.9")
+            better = found.corrected(surest.assign(corrected_label=surest["suggested_label"]))
 
         `decisions` is a review's file, or rows of one of the tables with a `corrected_label` or a
         `decision`, such as "remove". For a path, it returns the path of a new copy.
