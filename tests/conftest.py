@@ -96,6 +96,16 @@ def save(path, value=0, size=(12, 12), mode="RGB", **options):
     Image.new("L", size, value).convert(mode).save(path, **options)
 
 
+def scene(seed, size=(200, 150)):
+    """Like a photo, it has both large shapes and fine detail."""
+    rng = np.random.default_rng(seed)
+    layers = [
+        weight * np.asarray(Image.fromarray(rng.integers(0, 255, (n, n, 3), "u1")).resize(size))
+        for n, weight in [(4, 0.55), (12, 0.25), (size[1], 0.1)]
+    ]
+    return Image.fromarray(np.uint8(sum(layers)))
+
+
 def trainer_for(study, job, device="cpu", driver=None):
     make_here(study, job.sources)
     (data,), spec = job.inputs["data"], job.spec

@@ -87,9 +87,10 @@ def test_text_needs_no_setting(texts):
 
 def test_recased_and_cut_texts_are_duplicates(texts):
     long = "It was raining so hard that we could not see the other side of the street"
+    alike = [f"Your order {n} has left our warehouse, and will be with you soon" for n in (71, 72)]
     rows = [
         (line, i % 2)
-        for i, line in enumerate([*texts[:80], long, long[:-2], texts[0].upper() + "!"])
+        for i, line in enumerate([*texts[:80], long, long[:-2], texts[0].upper() + "!", *alike])
     ]
     pd.DataFrame(rows, columns=["text", "label"]).to_csv("t.csv", index=False)
     build({"dataset": "t.csv"}, "tables/duplicates.csv")

@@ -336,3 +336,34 @@ def test_bulk_actions_on_duplicates_leave_one_of_each_and_change_no_right_label(
     page.click("#undo")
     page.get_by_text("Remove all but one of each group").click()
     assert decided(page) == dict.fromkeys([0, 301, 302], "remove")
+
+
+def remove_duplicates_in_bulk(page):
+    page.select_option("#list", "duplicates")
+    page.get_by_text("Remove all but one of each group").click()
+    export(page)
+    return [(row["split"], int(row["id"])) for row in rows("corrections.csv")]
+
+
+def test_a_test_split_that_copies_the_training_data_goes_and_the_training_data_stays(page):
+    x = np.random.default_rng(0).normal(size=(100, 3))
+    y = (x[:, 0] > 0) * 1
+    np.savez("d.npz", x_train=x, y_train=y, x_test=x, y_test=y)
+    build(config := {"dataset": "d.npz", "seeds": [1]}, "report.html")
+    visit(page)
+    assert sorted(remove_duplicates_in_bulk(page)) == [("test", n) for n in range(100)]
+    build(config | {"corrections": "corrections.csv"}, "report.html")
+    assert pd.read_csv("results/tables/duplicates.csv").empty
+
+
+def test_copies_of_a_removed_original_are_not_taken_for_copies_of_each_other(page):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(100, 40))
+    x[1:3] = x[0] + np.outer([1, -1], rng.normal(0, 0.2, 40))
+    np.savez("d.npz", x=x, y=(x[:, 0] > 0) * 1)
+    build({"dataset": "d.npz", "seeds": [1]}, "report.html")
+    visit(page)
+    assert remove_duplicates_in_bulk(page) == [("train", 1), ("train", 2)]
+    page.click("#undo")
+    page.click('[data-key="train:0"] [data-decide=remove]')
+    assert remove_duplicates_in_bulk(page) == [("train", 0)]

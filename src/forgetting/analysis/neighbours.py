@@ -7,7 +7,6 @@ from scipy.sparse.csgraph import connected_components
 from forgetting.analysis.nearest import Neighbours, means, search
 
 CLOSE = 0.25  # of the distance to the last neighbour
-BY_CHANCE = 0.05  # the share of a table's groups that may be coincidences
 STRANGE = 2.5  # robust deviations
 
 
@@ -23,24 +22,6 @@ def join(count: int, pairs: np.ndarray) -> np.ndarray:
     """A number per example, shared by those that pairs connect."""
     graph = coo_array((np.ones(pairs.shape[1], bool), tuple(pairs)), shape=(count, count))
     return connected_components(graph, directed=False)[1]
-
-
-def beyond_chance(rows: np.ndarray, sizes: np.ndarray, found: Neighbours) -> np.ndarray:
-    """Which of a table's distinct rows, each there `sizes` times, do not just recur by chance.
-
-    A neighbour would have been a copy, had its other cells come out as this row's did. So a row's
-    chance of a copy is the sum, over its neighbours, of how common those cells' values are.
-    """
-    log_chances = np.zeros(found.positions.shape, np.float32)
-    for column in rows.T:
-        codes = np.unique(column, return_inverse=True)[1]
-        shares = np.bincount(codes, sizes)[codes] / sizes.sum()
-        log_chances += (codes[found.positions] != codes[:, None]) * np.log(shares)[:, None]
-    chances = (np.exp(log_chances) * sizes[found.positions]).sum(axis=1)
-    order = np.argsort(chances, kind="stable")
-    is_credible = np.cumsum(chances[order]) <= BY_CHANCE * np.cumsum(sizes[order] > 1)
-    limit = chances[order][is_credible].max(initial=-1)
-    return (sizes > 1) & (chances <= limit)
 
 
 def strangeness(

@@ -1,104 +1,115 @@
 """Prepared examples → groups of duplicates, and how strange each example is."""
 
-import re
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
+from PIL import Image
 
 from forgetting.analysis import neighbours
-from forgetting.analysis.nearest import Neighbours, nearest
+from forgetting.analysis.copies.groups import around_originals
+from forgetting.analysis.nearest import nearest
+from forgetting.auditing.copies import tables, texts
+from forgetting.auditing.copies.vectors import Vectors
+from forgetting.config.specs import Data
 from forgetting.core import store
 from forgetting.core.threads import single_threaded_products
 from forgetting.data.dataset import load_examples, load_inputs
 from forgetting.data.examples import Examples
-from forgetting.data.points import as_points, unit
-from forgetting.data.sources.labels import folded
+from forgetting.data.points import as_points, whitened
+from forgetting.data.sources import copies, images
+from forgetting.data.sources.own import files_of
 from forgetting.steps.call import Call
 
 MAX_VALUES = 400_000_000
-TEXTS_COMPARED = 2  # of each text's neighbours
-SHARED_LETTERS = 0.88
 
 
-def _plain_text(text: str) -> str:
-    return " ".join(re.findall(r"\w+", folded(text))) or text
+def _exact_copies(examples: Examples, inputs: np.ndarray, usable: np.ndarray) -> np.ndarray:
+    if examples.kind != "text":
+        return examples.copies_of(usable)
+    keys = [(texts.plain(examples.items[index]), inputs[index].tobytes()) for index in usable]
+    return pd.factorize(pd.Series(keys))[0]
 
 
-def _shared_letters(first: str, second: str) -> float:
-    """The share of their runs of three letters that both have."""
-    a, b = ({text[i : i + 3] for i in range(max(1, len(text) - 2))} for text in (first, second))
-    return len(a & b) / len(a | b)
+def _opener(source: Data, examples: Examples, side: int) -> Callable[[int], Image.Image] | None:
+    """For images whose files hold more than was prepared."""
+    if not examples.items or images.is_small(source.survey):
+        return None
+    file = files_of(source, examples)
+    return lambda index: images.open_image(file(index), source.survey.levels, side).convert("RGB")
 
 
-@dataclass
-class _Search:
-    """One example of each set of exact copies, and what lies near it."""
+def _near_copies(
+    source: Data,
+    examples: Examples,
+    inputs: np.ndarray,
+    ids: np.ndarray,
+    near: Vectors,
+    is_encoded: bool,
+    threads: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The original of each of the distinct examples `ids`, and how alike the two are."""
+    if examples.kind == "image":
+        from forgetting.auditing.copies.pictures import FINEST, Pictures  # slow to import
 
-    points: np.ndarray
-    found: Neighbours
-
-    @classmethod
-    def of(cls, inputs: np.ndarray, ids: np.ndarray, is_embedding: bool, threads: int) -> "_Search":
-        points = as_points(inputs, ids, is_embedding, MAX_VALUES)
-        return cls(points, nearest(points, threads))
-
-    def cosines(self, pairs: np.ndarray) -> np.ndarray:
-        return (unit(self.points[pairs[0]]) * unit(self.points[pairs[1]])).sum(axis=1)
+        pictures = Pictures(inputs, ids, _opener(source, examples, FINEST), threads)
+        is_thorough = is_encoded or not images.is_small(source.survey)
+        found = nearest(whitened(near.points), threads) if is_encoded else near.found
+        matches = pictures.matches(found, is_thorough)
+        return around_originals(len(ids), matches, pictures.compare)
+    if examples.kind == "text":
+        plain = texts.Texts([texts.plain(examples.items[index]) for index in ids], inputs[ids])
+        return around_originals(len(ids), plain.matches(near.found), plain.compare)
+    return around_originals(len(ids), near.matches(), near.compare)
 
 
 def search(
-    examples: Examples, inputs: np.ndarray, vectors: np.ndarray | None, threads: int = 1
+    source: Data,
+    examples: Examples,
+    inputs: np.ndarray,
+    vectors: np.ndarray | None,
+    threads: int = 1,
 ) -> dict:
-    usable, kind = np.flatnonzero(examples.usable), examples.kind
-    exact = examples.copies_of(usable)
-    if kind == "text":
-        texts = [_plain_text(examples.items[index]) for index in usable]
-        numbers: dict[str, int] = {}
-        exact = np.array([numbers.setdefault(text, len(numbers)) for text in texts])
-    _, first, member_of, sizes = np.unique(
-        exact, return_index=True, return_inverse=True, return_counts=True
-    )
-    ids = usable[first]
-    if vectors is not None:
-        main = _Search.of(vectors, ids, is_embedding=True, threads=threads)
-    else:
-        main = _Search.of(inputs, ids, is_embedding=kind == "embedding", threads=threads)
+    usable, is_encoded = np.flatnonzero(examples.usable), vectors is not None
+    exact = _exact_copies(examples, inputs, usable)
+    _, first, member_of = np.unique(exact, return_index=True, return_inverse=True)
+    ids = usable[first]  # one of each set of exact copies
+    is_embedding = is_encoded or examples.kind == "embedding"
+    points = as_points(inputs if vectors is None else vectors, ids, is_embedding, MAX_VALUES)
+    found = nearest(points, threads)
 
-    is_copied = sizes > 1
-    if kind == "table" and vectors is None:
-        is_copied = neighbours.beyond_chance(inputs[ids], sizes, main.found)
-        pairs, alike = np.zeros((2, 0), int), np.zeros(0)
-    elif kind == "text":
-        closest = main.found.positions[:, :TEXTS_COMPARED]
-        pairs = np.stack([np.arange(len(ids)).repeat(closest.shape[1]), closest.ravel()])
-        alike = np.array([_shared_letters(texts[a], texts[b]) for a, b in first[pairs].T])
-        pairs, alike = pairs[:, alike >= SHARED_LETTERS], alike[alike >= SHARED_LETTERS]
-    else:  # an encoder sees a photo's subject, so its pixels tell a copy better
-        by_pixels = kind == "image" and vectors is not None
-        near = _Search.of(inputs, ids, is_embedding=False, threads=threads) if by_pixels else main
-        alike = near.cosines(pairs := neighbours.close_pairs(near.found))
-    similarity = np.where(is_copied, 1.0, np.nan)
-    for side in pairs[:, pairs[0] != pairs[1]]:
-        np.fmax.at(similarity, side, alike[pairs[0] != pairs[1]])
+    group, similarity = member_of, np.ones(len(usable))
+    is_original = np.ones(len(usable), bool)
+    if examples.kind != "table" or is_encoded:
+        near = Vectors(points, found)
+        originals, alike = _near_copies(source, examples, inputs, ids, near, is_encoded, threads)
+        group, similarity = originals[member_of], alike[member_of]
+        is_original = group == member_of
+    elif len(ids) < len(usable):
+        is_from_memory = copies.is_copy(source.source)
+        group = tables.originals(examples, inputs[ids], member_of, found.positions, is_from_memory)
+    has_copy = np.bincount(group)[group] > 1
+
     labels = examples.labels[ids]
-    scores, flagged = neighbours.strangeness(main.points, labels, main.found)
-    agreement = (labels[main.found.positions] == labels[:, None]).mean(axis=1, dtype=np.float32)
+    scores, flagged = neighbours.strangeness(points, labels, found)
+    agreement = (labels[found.positions] == labels[:, None]).mean(axis=1, dtype=np.float32)
     return {
         "ids": usable,
-        "group": neighbours.join(len(ids), pairs)[member_of],
-        "similarity": similarity[member_of],  # NaN where an example has no duplicate
+        "group": group,
+        "is_original": is_original,  # or an exact copy of it
+        "variant": member_of,  # shared by exact copies
+        "similarity": np.where(has_copy, np.nan_to_num(similarity, nan=1), np.nan),
         "agreement": agreement[member_of],  # the share of its neighbours that have its label
         "outlier_score": scores[member_of],
         "is_outlier": flagged[member_of] & ~examples.reviewed[usable],
     }
 
 
-def find(call: Call[dict[str, str]]) -> None:
+def find(call: Call[Data]) -> None:
     vectors = None
     if files := call.inputs.vectors:  # a table's other features come before them
         vectors = load_inputs(files)[:, -store.read_pickle(files.about)["width"] :]
+    examples, inputs = load_examples(call.data), load_inputs(call.data)
     with single_threaded_products():
-        found = search(
-            load_examples(call.data), load_inputs(call.data), vectors, call.machine.threads
-        )
+        found = search(call.spec, examples, inputs, vectors, call.machine.threads)
     store.save(call.output, found)

@@ -31,6 +31,13 @@ def principal_components(points: np.ndarray, count: int) -> np.ndarray:
     return points @ np.linalg.eigh(sample.T @ sample)[1][:, -count:]
 
 
+def whitened(points: np.ndarray) -> np.ndarray:
+    """Of centred points. What many examples share then counts for less than what is one's own."""
+    sample = points[:: 1 + len(points) // 5000]
+    variances, directions = np.linalg.eigh(sample.T @ sample)
+    return unit(points @ (directions / np.sqrt(variances.clip(min=0) + variances.mean() + 1e-12)))
+
+
 def as_points(
     inputs: np.ndarray, ids: np.ndarray, is_embedding: bool, max_values: int
 ) -> np.ndarray:

@@ -54,7 +54,8 @@ def table_needs(plan: Plan, check: Check) -> Needs:
     evidence = _evidence(plan)
     if lacking := [LACKING.get(name, name) for name in check.needs if not evidence[name]]:
         raise NotApplicable(f"it needs {lacking[0]}")
-    return {"evidence": {name: evidence[name] for name in ("data", "recorded", *check.needs)}}
+    names = ("data", "recorded", "holdout", *check.needs)
+    return {"evidence": {name: evidence[name] for name in names}}
 
 
 def summary_needs(plan: Plan) -> Needs:

@@ -268,7 +268,7 @@ class Plan:
     def neighbours(self) -> Job | None:
         if not self._points:
             return None
-        spec, methods = {"kind": self.survey.kind}, digests("neighbours")
+        spec, methods = self.given.spec, digests("neighbours")
         return job("neighbours", self.folder, spec, methods, "", None, **self._points)
 
     def subsets(

@@ -1,7 +1,7 @@
 """Roughly what a job of each step takes."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from forgetting.analysis.labels.folds import FOLDS
 from forgetting.config import recipes
@@ -15,6 +15,7 @@ EAGER_SLOWDOWN = 5  # against a graph, on an H200: from 3.4 for resnet18 to 6.2 
 ENCODING_SPEED_UP = 100  # of an H200 over one core; unmeasured
 JUDGING_SECONDS = 0.0002  # per example, for each step of an audit; on the high side
 ENCODING_SECONDS = {"text": 0.001, "image": 0.1, "audio": 1.0}  # per example on one core
+ALIGNING_SECONDS = 0.008  # per image
 TEXT_SECONDS = 5e-5  # per byte, for the multilingual encoder; the English one takes half
 NGRAM_SECONDS = 1.5e-6  # per byte
 
@@ -116,3 +117,11 @@ def judge(job: Job) -> Cost:
 
 def neighbours(job: Job) -> Cost:
     return Cost(_judging_seconds(job), mem_mb=2000 + _count(job) // 200)
+
+
+def copies(job: Job) -> Cost:
+    """Images are aligned with their neighbours, unless they are small and have no vectors."""
+    cost, survey = neighbours(job), _survey(job)
+    if survey.kind != "image" or not (job.inputs["vectors"] or survey.side > max(survey.shape)):
+        return cost
+    return replace(cost, seconds=cost.seconds + _count(job) * ALIGNING_SECONDS, threads=4)

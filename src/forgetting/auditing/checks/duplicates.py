@@ -1,5 +1,6 @@
 """Exact and near copies, in groups. Those with conflicting labels come first, then leaks."""
 
+import numpy as np
 import pandas as pd
 
 from forgetting.auditing.evidence import Evidence
@@ -15,30 +16,52 @@ COUNTS = {
 
 
 def table(evidence: Evidence) -> pd.DataFrame:
+    """Each group starts with its original, of which every other member is a copy."""
     copies = evidence.near.dropna(subset="similarity")
-    kinds = copies.groupby("group")[["label", "split"]].transform("nunique") > 1
-    order = kinds.assign(group=-copies["group"]).sort_values(
-        ["label", "split", "group"], ascending=False, kind="stable"
+    groups, known = copies["group"], evidence.examples.audited(evidence.holdout)[0]
+    is_known = pd.Series(copies.index.isin(known), copies.index)
+    copies = copies.assign(
+        leak=~is_known & is_known.groupby(groups).transform("any"),
+        conflict=copies["label"].groupby(groups).transform("nunique") > 1,
     )
-    copies = copies.loc[order.index]
-    copies["group"] = pd.factorize(copies["group"])[0] + 1
-    return copies[["group", "split", "id", "name", "label", "similarity"]]
+    has_leak = copies["leak"].groupby(groups).transform("any")
+    order = np.lexsort([~copies["is_original"], groups, ~has_leak, ~copies["conflict"]])
+    copies = copies.iloc[order].assign(group=pd.factorize(groups.iloc[order])[0] + 1)
+    return copies[["group", "split", "id", "name", "label", "similarity", "leak", "conflict"]]
+
+
+def _is_in_preferred_split(evidence: Evidence, copies: pd.DataFrame) -> pd.Series:
+    """A test split is better left whole, unless that would cost much of the training data."""
+    is_train = copies["split"] == "train"
+    at_stake = (is_train & (~is_train).groupby(copies["group"]).transform("any")).sum()
+    is_costly = at_stake >= LARGELY * evidence.examples.splits["train"]
+    return is_train if is_costly or largely_copied(evidence) else ~is_train
+
+
+def _reason(group: int, similarity: float, leak: bool, conflict: bool) -> str:
+    parts = [f"Group {group}", f"{int(100 * round(similarity, 6))}% alike"]
+    return ", ".join(parts + ["has a copy in training"] * leak + ["labels conflict"] * conflict)
 
 
 def _cards(evidence: Evidence, copies: pd.DataFrame) -> Cards:
+    """A member `can_stay` in place of all the others if each is known to be a copy of it."""
+    near = evidence.near.loc[copies.index]
+    is_pair = near["variant"].groupby(copies["group"]).transform("nunique") <= 2
+    rows = copies.assign(
+        can_stay=near["is_original"] | is_pair,
+        is_preferred=_is_in_preferred_split(evidence, copies),
+    )
     open_groups = copies["group"][~evidence.reviewed[copies.index]]
-    rows = copies[copies["group"].isin(open_groups)].head(MAX_CARDS)
-    pairs = zip(rows["group"], rows["similarity"].round(6), strict=True)
-    reasons = [f"Group {group}, {int(100 * similarity)}% alike" for group, similarity in pairs]
-    return Cards("duplicates", "Duplicates", rows[["group"]].assign(reason=reasons))
+    rows = rows[rows["group"].isin(open_groups)].head(MAX_CARDS)
+    about = rows[["group", "similarity", "leak", "conflict"]].itertuples(index=False)
+    shown = rows[["group", "can_stay", "is_preferred"]]
+    return Cards("duplicates", "Duplicates", shown.assign(reason=[_reason(*row) for row in about]))
 
 
 def leaks(evidence: Evidence) -> dict[str, int]:
     """By split, how many examples that are not trained on have a copy that is."""
-    copies, known = evidence.table(table), evidence.examples.audited(evidence.holdout)[0]
-    is_known = pd.Series(copies.index.isin(known), copies.index)
-    is_leaked = ~is_known & is_known.groupby(copies["group"]).transform("any")
-    return copies["split"][is_leaked].value_counts(sort=False).to_dict()
+    copies = evidence.table(table)
+    return copies["split"][copies["leak"]].value_counts(sort=False).to_dict()
 
 
 def largely_copied(evidence: Evidence) -> dict[str, tuple[int, int]]:
@@ -52,7 +75,7 @@ def largely_copied(evidence: Evidence) -> dict[str, tuple[int, int]]:
 def find(evidence: Evidence) -> Findings:
     copies, by_split = evidence.table(table), leaks(evidence)
     groups = copies["group"].nunique()
-    conflicts = int((copies.groupby("group")["label"].nunique() > 1).sum())
+    conflicts = copies["group"][copies["conflict"]].nunique()
     leaked = sum(by_split.values())
     headline = f"Groups of duplicates: {groups:,}; with conflicting labels: {conflicts:,}"
     detail = "Rows that may be equal by chance are not counted."
@@ -61,7 +84,7 @@ def find(evidence: Evidence) -> Findings:
         headline = f"Test or held-out examples with a copy in training: {leaked:,}"
         if by_split.keys() - {"train", "test"}:
             headline += f" ({', '.join(f'{n:,} in {split}' for split, n in by_split.items())})"
-        detail = "They flatter the accuracy. tables/duplicates.csv names them."
+        detail = "They flatter the accuracy. The column leak of tables/duplicates.csv marks them."
         sentences.append(Sentence("evidence", headline, detail))
     counts = dict(zip(COUNTS, (groups, conflicts, leaked), strict=True))
     return Findings(counts, sentences, [_cards(evidence, copies)])

@@ -65,15 +65,17 @@ function decide(node, decision, insist = false) {
   showProgress();
 }
 
-// One of each group of duplicates: what the reviewer kept, or else one that is not suspect, or tested on.
+// One of each group of duplicates, of which the others are copies: what the reviewer kept, or else one
+// that is not suspect. Where the reviewer removed all such, the rest may differ, so they all stay.
 function survivors() {
   const [rows, best] = [allRows(), new Map()];
-  const merit = (key) => 4 * rows.has(key) + 2 * !cards[key].flagged + (cards[key].split !== "train");
-  for (const key of lists.duplicates.filter((key) => rows.get(key)?.decision !== "remove")) {
+  const merit = (key) => 4 * rows.has(key) + 2 * !cards[key].flagged + cards[key].is_preferred;
+  const left = lists.duplicates.filter((key) => rows.get(key)?.decision !== "remove");
+  for (const key of left.filter((key) => cards[key].can_stay)) {
     const { group } = cards[key];
     if (!best.has(group) || merit(key) > merit(best.get(group))) best.set(group, key);
   }
-  return new Set(best.values());
+  return new Set(left.filter((key) => (best.get(cards[key].group) ?? key) === key));
 }
 
 function decideTheRest(decision) {

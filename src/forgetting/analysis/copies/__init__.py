@@ -1,0 +1,1 @@
+"""Telling a copy from a second example of the same thing."""
