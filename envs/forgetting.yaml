@@ -4,6 +4,7 @@ channels:
 dependencies:
   - python >=3.11
   - filelock >=3.13
+  - ftfy >=6.1
   - imagecodecs >=2024.6
   - jinja2 >=3.1
   - lxml >=5

@@ -83,7 +83,7 @@ rule summarise:
     """Write the findings and their evidence, for programs and for the pages."""
     input:
         stamp=STAMP,
-        sources=wiring.input("sources"),  # from judge_labels and find_neighbours
+        sources=wiring.input("sources"),  # from judge_labels, find_neighbours and measure_examples
     output:
         "<results>/{page}.json",
     log:
@@ -121,6 +121,30 @@ rule find_neighbours:
         spec=wiring.spec,
     shell:
         "{params.job} neighbours {params.spec:q} --data {input.data:q} --vectors {input.vectors:q} "
+        "--output {output:q} --threads {threads} --log {log:q}"
+
+
+rule measure_examples:
+    """Measure each image, clip or text, to find bad examples and shortcuts."""
+    input:
+        data=ancient(wiring.input("data")),  # from prepare
+    output:
+        "<results>/measures/{dataset}-{key}/about.pkl",
+        "<results>/measures/{dataset}-{key}/inputs.npy",
+    log:
+        "<results>/logs/measure_examples/{dataset}-{key}.log",
+    conda:
+        ENVIRONMENT
+    threads: wiring.threads
+    resources:
+        gpu=0,
+        mem_mb=wiring.mem_mb,
+        runtime=wiring.minutes,
+    params:
+        job=wiring.launcher,
+        spec=wiring.spec,
+    shell:
+        "{params.job} measure {params.spec:q} --data {input.data:q} "
         "--output {output:q} --threads {threads} --log {log:q}"
 
 

@@ -58,6 +58,11 @@ class Audit:
         """A row per example, the strangest first."""
         return self.tables["outliers"]
 
+    @property
+    def quality(self) -> pd.DataFrame:
+        """A row per problem of an example, the worst first."""
+        return self.tables["quality"]
+
     def corrected(self, decisions: Any) -> Any:
         """The data in the form that it came in, with a review applied. Your own is not changed.
 

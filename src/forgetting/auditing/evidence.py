@@ -10,7 +10,7 @@ import pandas as pd
 
 from forgetting.config.specs import Folding, Holdout
 from forgetting.core import store
-from forgetting.data.dataset import Prepared, load_examples
+from forgetting.data.dataset import Prepared, load_examples, load_inputs
 from forgetting.data.examples import Examples
 from forgetting.steps.aggregate import ScoreTable, load_scores
 from forgetting.steps.identities import identities, of_every_split
@@ -25,6 +25,7 @@ class Evidence:
     vectors: Prepared | None = None
     audit: Path | None = None
     neighbours: Path | None = None
+    measures: Prepared | None = None  # of images, sound and texts
     recorded: Path | None = None  # the scores of recorded runs
     gain: Path | None = None  # the table correction_gain
     holdout: Holdout | None = None
@@ -75,3 +76,10 @@ class Evidence:
         assert self.neighbours
         found = store.read_pickle(self.neighbours)
         return self.rows.iloc[found.pop("ids")].assign(**found)
+
+    @cached_property
+    def properties(self) -> dict[str, np.ndarray]:
+        """What `measure` found, by position."""
+        assert self.measures
+        names = store.read_pickle(self.measures.about)["properties"]
+        return dict(zip(names, np.array(load_inputs(self.measures), float).T, strict=True))

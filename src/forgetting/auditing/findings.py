@@ -47,6 +47,7 @@ class Check:
     counts: tuple[str, ...] = ()  # which are null in summary.json where it does not apply
     watched: dict[str, str] = field(default_factory=dict)  # counts that --baseline compares
     dispersion: float = 1  # their variance between samples of the same data, over a binomial's
+    uses: tuple[str, ...] = ()  # further fields that its table goes by, where they are set
 
     def applies(self, evidence: dict[str, Any]) -> bool:
         return all(evidence[name] for name in self.needs)

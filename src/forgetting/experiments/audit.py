@@ -16,6 +16,7 @@ from forgetting.experiments.plan import Needs, Plan
 FIGURES = ("forgetting_histogram", "data_map")
 # For a check that does not apply.
 LACKING = {
+    "data": "a `dataset`",
     "neighbours": "a `dataset`",
     "can_be_corrected": "a `dataset` to train on, and not recorded `runs`",
     "has_test_verdicts": "a test split, and held-out runs",
@@ -38,6 +39,7 @@ def _evidence(plan: Plan) -> Needs:
         "vectors": None if is_recorded else plan.vectors,
         "audit": plan.reviewed_audit,
         "neighbours": plan.neighbours,
+        "measures": plan.measures,
         "recorded": plan.audit.inputs["scores"][0] if is_recorded else None,
         "gain": paths.table("correction_gain") if correction_gain.applies(plan) else None,
         "holdout": plan.holdout if plan.data_if_any and not is_recorded else None,
@@ -54,7 +56,7 @@ def table_needs(plan: Plan, check: Check) -> Needs:
     evidence = _evidence(plan)
     if lacking := [LACKING.get(name, name) for name in check.needs if not evidence[name]]:
         raise NotApplicable(f"it needs {lacking[0]}")
-    names = ("data", "recorded", "holdout", *check.needs)
+    names = ("data", "recorded", *check.needs, *check.uses)
     return {"evidence": {name: evidence[name] for name in names}}
 
 

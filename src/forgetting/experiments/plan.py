@@ -271,6 +271,13 @@ class Plan:
         spec, methods = self.given.spec, digests("neighbours")
         return job("neighbours", self.folder, spec, methods, "", None, **self._points)
 
+    @cached_property
+    def measures(self) -> Job | None:
+        """Of the data as it was given, so that a review does not repeat the work."""
+        if not self.data_if_any or self.survey.kind == "vector":
+            return None
+        return job("measure", self.folder, self.given.spec, digests("measure"), data=(self.given,))
+
     def subsets(
         self,
         title: str,

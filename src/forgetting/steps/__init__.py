@@ -39,6 +39,9 @@ STEPS = {
     "judge": Step("auditing.judge:judge", "audits", ("audit.pkl",), costs.judge),
     "learn": Step("auditing.learn:learn", "audits", ("reviewed.pkl",), costs.neighbours),
     "neighbours": Step("auditing.neighbours:find", "neighbours", ("neighbours.pkl",), costs.copies),
+    "measure": Step(
+        "auditing.measure:measure", "measures", ("about.pkl", "inputs.npy"), costs.measure
+    ),
     "sort": Step("steps.sort:sort"),
     "list_subset": Step("steps.list_subset:list_subset"),
     "export": Step("steps.export:export"),

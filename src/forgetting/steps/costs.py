@@ -15,7 +15,7 @@ EAGER_SLOWDOWN = 5  # against a graph, on an H200: from 3.4 for resnet18 to 6.2 
 ENCODING_SPEED_UP = 100  # of an H200 over one core; unmeasured
 JUDGING_SECONDS = 0.0002  # per example, for each step of an audit; on the high side
 ENCODING_SECONDS = {"text": 0.001, "image": 0.1, "audio": 1.0}  # per example on one core
-ALIGNING_SECONDS = 0.008  # per image
+ALIGNING_SECONDS, MEASURING_SECONDS = 0.008, 0.003  # per photo
 TEXT_SECONDS = 5e-5  # per byte, for the multilingual encoder; the English one takes half
 NGRAM_SECONDS = 1.5e-6  # per byte
 
@@ -117,6 +117,12 @@ def judge(job: Job) -> Cost:
 
 def neighbours(job: Job) -> Cost:
     return Cost(_judging_seconds(job), mem_mb=2000 + _count(job) // 200)
+
+
+def measure(job: Job) -> Cost:
+    is_decoded = _survey(job).kind == "audio" or _survey(job).side > max(_survey(job).shape)
+    each = MEASURING_SECONDS if is_decoded else JUDGING_SECONDS
+    return Cost(START_UP_SECONDS + _count(job) * each, threads=4, disk_bytes=_count(job) * 40)
 
 
 def copies(job: Job) -> Cost:

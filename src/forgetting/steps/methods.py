@@ -34,6 +34,7 @@ CODE = {
     "scaling": "forgetting.analysis.scaling:fit_scaling",  # the part of `train` that vectors need
     "correct": "forgetting.steps.correct:correct",
     "neighbours": "forgetting.auditing.neighbours:search",
+    "measure": "forgetting.auditing.measure:measure",
     "fit_shallow": "forgetting.auditing.fit_shallow:shallow_scores",
     "fit_shallow.ngrams": "forgetting.analysis.labels.ngrams:ngram_scores",  # only for texts
     "take_probabilities": "forgetting.auditing.supplied:logits_of",

@@ -90,4 +90,4 @@ def find(evidence: Evidence) -> Findings:
     return Findings(counts, sentences, [_cards(evidence, copies)])
 
 
-CHECK = Check("duplicates", ("neighbours",), find, table, tuple(COUNTS), watched=COUNTS)
+CHECK = Check("duplicates", ("neighbours",), find, table, tuple(COUNTS), COUNTS, uses=("holdout",))

@@ -1,0 +1,43 @@
+"""How far values are from what is usual among them. A score above 1 is too far."""
+
+import numpy as np
+
+DEVIATIONS = 3.5  # Iglewicz and Hoaglin's limit for robust z-scores
+FEWEST = 20  # values that can say what is usual
+RANGES = 2  # beyond the middle nine tenths of a column, which is 8 deviations of a normal one
+CROWDED = 0.25  # a value in more of a column's cells, such as zero, says nothing of its range
+SAMPLE = 50_000
+
+
+def too_low(values: np.ndarray, labels: np.ndarray, factor: float) -> np.ndarray:
+    """For positive values: under the median by both `factor` and DEVIATIONS, on a log scale.
+
+    What is usual in an example's own class is no fault either.
+    """
+    logs = np.log(values)
+    gaps = np.median(logs) - logs
+    scores = gaps / max(np.log(factor), DEVIATIONS * 1.4826 * np.median(np.abs(gaps)))
+    order = np.argsort(labels, kind="stable")
+    for members in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
+        if len(members) >= FEWEST:
+            in_class = (np.median(logs[members]) - logs[members]) / np.log(factor)
+            scores[members] = np.minimum(scores[members], in_class)
+    return scores
+
+
+def out_of_range(column: np.ndarray) -> np.ndarray:
+    """On either side. A long tail, as of incomes, is allowed for by the scale of logs."""
+    sample = column[:: 1 + len(column) // SAMPLE].astype(float)
+    values, counts = np.unique(sample, return_counts=True)
+    crowded = values[counts > CROWDED * len(sample)]
+    sample = sample[~np.isin(sample, crowded)]
+    if len(sample) < FEWEST:
+        return np.zeros(len(column))
+    low, middle, high = np.quantile(sample, [0.05, 0.5, 0.95])
+    first, last = min([low, *crowded]), max([high, *crowded])
+    below = above = RANGES * (last - first)
+    if low >= 0 and middle > 0:
+        above = max(above, high * (high / middle) ** RANGES - high)
+    if high <= 0 and middle < 0:
+        below = max(below, low - low * (low / middle) ** RANGES)
+    return np.maximum((first - column) / below, (column - last) / above)
