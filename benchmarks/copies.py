@@ -1,12 +1,16 @@
-"""Copies that are planted in real sets, beside CleanVision for images and SemHash for texts."""
+"""Copies that are planted in real sets, beside peers that each get their own best input.
+
+CleanVision gets the image files, SemHash the texts, and cleanlab's Datalab our encoder's vectors.
+"""
 
 import argparse
 import collections
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from PIL import Image, ImageDraw, ImageEnhance, ImageFont
-from planting import cleanvision, folder_for, our_table, quiet, rows_of, write
+from planting import cleanvision, datalab, folder_for, our_table, quiet, rows_of, write
 
 PER_KIND = 12
 
@@ -79,12 +83,19 @@ def ours(planted):
     return [set(names) for _, names in our_table(planted, "duplicates").groupby("group")["name"]]
 
 
-def peer(planted):
-    if planted.is_dir():
-        lab = cleanvision(planted, issues := ["exact_duplicates", "near_duplicates"])
-        sets = [files for issue in issues for files in lab.info[issue]["sets"]]
-        return [{Path(file).stem for file in files} for files in sets]
-    import pandas as pd
+def by_datalab(planted):
+    names, issues = datalab(planted, "near_duplicate")
+    sets = enumerate(issues["near_duplicate_sets"])
+    return {frozenset(names[i] for i in [own, *others]) for own, others in sets if len(others)}
+
+
+def by_cleanvision(planted):
+    lab = cleanvision(planted, issues := ["exact_duplicates", "near_duplicates"])
+    sets = [files for issue in issues for files in lab.info[issue]["sets"]]
+    return {frozenset(Path(file).stem for file in files) for files in sets}
+
+
+def by_semhash(planted):
     from semhash import SemHash
     from sentence_transformers import SentenceTransformer
 
@@ -101,12 +112,8 @@ def peer(planted):
 
 def report(who, groups, kinds):
     """The groups that join two of the set's own examples are listed, to be looked at."""
-    found = collections.Counter(
-        kind
-        for group in groups
-        for origin, _, kind in (name.partition("-") for name in group)
-        if kind and origin in group
-    )
+    copies = {n for group in groups for n in group if "-" in n and n.split("-")[0] in group}
+    found = collections.Counter(name.split("-")[1] for name in copies)
     others = [sorted(group) for group in groups if len({n.split("-")[0] for n in group}) > 1]
     by_kind = ", ".join(f"{kind} {found[kind]}" for kind in kinds)
     print(f"  {who}: {found.total()} of {PER_KIND * len(kinds)} copies ({by_kind})")
@@ -122,5 +129,6 @@ if __name__ == "__main__":
         print(data.stem, flush=True)
         with folder_for(data):
             planted = plant(data, np.random.default_rng(0))
-            for find in [ours] if arguments.no_peers else [ours, peer]:
+            peers = [by_datalab, by_cleanvision if data.is_dir() else by_semhash]
+            for find in [ours] if arguments.no_peers else [ours, *peers]:
                 report(find.__name__, find(planted), OF_IMAGES if data.is_dir() else OF_TEXTS)

@@ -9,10 +9,12 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from PIL import Image
 
 from forgetting.core import csv
+from forgetting.data.dataset import Prepared, load_examples, load_inputs
 from forgetting.workflow.here import make_here
 from forgetting.workflow.study import Study
 
@@ -73,3 +75,16 @@ def cleanvision(planted, issues):
         lab = Imagelab(data_path=os.fspath(planted), verbose=False)
         lab.find_issues({issue: {} for issue in issues}, n_jobs=1, verbose=False)
     return lab
+
+
+def datalab(planted, issue):
+    """The examples' names, and what it finds in the vectors that our audit made."""
+    from cleanlab import Datalab
+
+    plan = study_of(planted).plan
+    examples = load_examples(Prepared(*plan.data.outputs))
+    inputs = np.array(load_inputs(Prepared(*(plan.vectors or plan.data).outputs)), np.float32)
+    with quiet():
+        lab = Datalab({"label": examples.labels}, label_name="label")
+        lab.find_issues(features=inputs.reshape(len(inputs), -1), issue_types={issue: {}})
+    return [Path(name).stem for name in examples.names], lab.get_issues(issue)

@@ -167,3 +167,13 @@ def test_leaks_and_conflicts_are_marked_as_they_are_counted(has_test_split):
     assert table["leak"].sum() == summary["leaked"] > 0
     assert Path("results/report.html").read_text().count("has a copy in") == summary["leaked"]
     assert not has_test_split or table["leak"].equals(table["split"] == "test")
+
+
+@pytest.mark.parametrize("shape", [(1, 9, 1), (2, 2, 3), (9, 40, 5)])
+@pytest.mark.parametrize("distinct", [2, 30])
+def test_images_of_any_shape_and_sets_with_few_distinct_ones(shape, distinct):
+    x = np.random.default_rng(0).normal(size=(distinct, *shape)).astype("f4")
+    np.savez("d.npz", x=x[np.arange(60) % distinct], y=np.arange(60) // 30)
+    assert len(duplicates("d.npz")) == 60
+    build({"dataset": "d.npz", "columns": {"group": "none"}}, "tables/quality.csv")
+    assert np.isfinite(pd.read_csv("results/tables/quality.csv")["score"].astype(float)).all()

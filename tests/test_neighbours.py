@@ -99,6 +99,17 @@ def test_copies_of_images_within_and_across_splits_and_strays(fashion):
     assert "with a copy in training: 1." in Path("results/pruning.html").read_text()
 
 
+def test_strays_are_flagged_although_they_are_each_others_neighbours():
+    rng, y = np.random.default_rng(0), np.arange(600) % 3
+    spread = 1 / np.arange(1, 65) ** 0.5
+    x = (rng.normal(size=(600, 64)) + rng.normal(size=(3, 64))[y]) * spread
+    x[:12] = rng.normal(size=64) * 2 * spread[::-1] + rng.normal(size=(12, 64)) * spread / 2
+    np.savez("d.npz", x=x, y=y)
+    build({"dataset": "d.npz", "columns": {"group": "none"}}, "tables/outliers.csv")
+    flagged = pd.read_csv("results/tables/outliers.csv").query("flagged")["id"]
+    assert set(range(12)) <= set(flagged) and len(flagged) <= 24
+
+
 def test_rows_that_recur_by_chance_are_no_copies():
     rng = np.random.default_rng(0)
     coarse = pd.DataFrame(

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from forgetting.analysis import neighbours
 from forgetting.analysis.copies.groups import around_originals
 from forgetting.analysis.nearest import nearest
+from forgetting.analysis.strays import WIDEST, strangeness
 from forgetting.auditing.copies import tables, texts
 from forgetting.auditing.copies.vectors import Vectors
 from forgetting.config.specs import Data
@@ -54,7 +54,7 @@ def _near_copies(
 
         pictures = Pictures(inputs, ids, _opener(source, examples, FINEST), threads)
         is_thorough = is_encoded or not images.is_small(source.survey)
-        found = nearest(whitened(near.points), threads) if is_encoded else near.found
+        found = nearest(whitened(near.points[:, :WIDEST]), threads) if is_encoded else near.found
         matches = pictures.matches(found, is_thorough)
         return around_originals(len(ids), matches, pictures.compare)
     if examples.kind == "text":
@@ -91,7 +91,7 @@ def search(
     has_copy = np.bincount(group)[group] > 1
 
     labels = examples.labels[ids]
-    scores, flagged = neighbours.strangeness(points, labels, found)
+    scores, flagged = strangeness(points, labels, found, is_embedding)
     agreement = (labels[found.positions] == labels[:, None]).mean(axis=1, dtype=np.float32)
     return {
         "ids": usable,

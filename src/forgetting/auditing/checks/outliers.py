@@ -1,4 +1,4 @@
-"""Every example, the one that is least like its neighbours first."""
+"""Every example, the one that is least like the rest first."""
 
 import pandas as pd
 
@@ -18,10 +18,11 @@ def find(evidence: Evidence) -> Findings:
     rows = evidence.table(table)
     count = int(rows["flagged"].sum())
     shown = rows[~evidence.reviewed[rows.index]].head(min(max(count, FEWEST_CARDS), MOST_CARDS))
-    reason = "{:.1f} deviations farther from its neighbours than usual".format
+    reason = "{:.1f} deviations stranger than usual".format
+    detail = "The strangest examples are listed below. Clean data has up to a few in a hundred."
     return Findings(
         {"outliers": count},
-        [Sentence("finding", f"Outliers: {count:,}", "The strangest examples are listed below.")],
+        [Sentence("finding", f"Outliers: {count:,}", detail)],
         [
             Cards(
                 "outliers", "Outliers", shown[[]].assign(reason=shown["outlier_score"].map(reason))

@@ -16,6 +16,7 @@ from forgetting.data.points import unit
 from forgetting.data.sources import images
 
 FINEST = 256  # the side at which a pair is last compared
+SMALLEST = 8  # the side under which only exact copies can be told
 FREQUENCIES = 8  # each way
 PROMISING = 0.85  # the correlation that a start needs
 STAGES = {16: 0.9, 32: 0.93}  # sides, and the correlation that a pair must reach at each
@@ -76,6 +77,8 @@ class Pictures:
     def _verify(self, start: Start) -> Match | None:
         _, warp, whole, part = start
         small = self._small(whole), self._small(part)
+        if min(small[0].size) < SMALLEST:
+            return None
         for side, needed in STAGES.items():
             fit, warp = alignment.refined(*small, warp, side)
             if fit < needed:
