@@ -93,7 +93,11 @@ def test_different_pages_of_text_are_no_copies():
         return image
 
     pages = [page(lines) for lines in [3, 4, 12, 30] * 5]
-    assert copy_groups_of([*pages, pages[6].resize((340, 440))]) == [[6, 20]]
+    forms = [pages[2].copy() for _ in range(4)]  # which differ in one number
+    for form in forms:
+        ImageDraw.Draw(form).text((200, 400), f"No. {rng.integers(10_000, 99_999)}", 0)
+    found = copy_groups_of([*pages[3:], pages[6].resize((340, 440)), *forms])
+    assert found == [[3, 17]]
 
 
 def test_the_two_ends_of_a_fade_are_no_copies():

@@ -144,4 +144,6 @@ def refined(
         warp = warp @ np.linalg.inv(np.eye(3) + np.vstack([step, [0, 0, 0]]))
         if np.abs(step).max() * side / 2 < SETTLED:
             break
-    return fit, warp
+    # An image that was not moved can then be compared without being resampled.
+    is_unmoved = np.abs(warp - warp.round()).max() * side / 2 < 2 * SETTLED
+    return fit, warp.round() if is_unmoved else warp

@@ -12,7 +12,8 @@ from scipy import ndimage
 SMOOTHING = 1.0  # pixels, which evens out resampling and compression
 NOISE, NOISE_SHARE = 5, 0.15  # of 255, and at most that share of the tones' deviation
 SLACK = 0.3  # of the contrast with the pixels around, as edges never lie quite over each other
-SPECKS = 0.0003  # of the area
+STANDS_OUT, STRICTEST = 5, 0.1  # times the usual difference, and the least share of the allowance
+SPECKS = 0.0002  # of the area
 LARGEST_MARK = 0.2  # of the area
 THICKEST_STROKE = 11  # pixels
 ALIKE, ALIKE_IN_COLOUR = 0.98, 0.8  # correlations
@@ -57,12 +58,16 @@ def _likeness(a: np.ndarray, b: np.ndarray, is_inside: np.ndarray) -> Likeness |
     contrasts = [ndimage.morphological_gradient(picture, 3) for picture in (a, b)]
     noise = np.clip(NOISE_SHARE * b[is_inside].std(), 1, NOISE)
     allowed = noise + SLACK * np.minimum(*contrasts)
+    # Where nearly all of it agrees far better, as two printouts of a form do, less will show.
+    usual = np.quantile((np.abs(b - a) / allowed)[is_inside], 0.98)
+    share = np.clip(STANDS_OUT * usual, STRICTEST, 1)
+    allowed, specks = allowed * share, SPECKS * share
     lighter, darker = is_inside & (b - a > allowed), is_inside & (a - b > allowed)
     fewer, more = sorted(changed.sum() / is_inside.sum() for changed in (lighter, darker))
-    if fewer > SPECKS or more > LARGEST_MARK:
+    if fewer > specks or more > LARGEST_MARK:
         return None
     marked: Literal["neither", "first", "second"] = "neither"
-    if more > SPECKS:
+    if more > specks:
         is_changed = lighter | darker
         is_near = ndimage.maximum_filter(is_changed, 3)
         marked = "first" if contrasts[0][is_near].sum() > contrasts[1][is_near].sum() else "second"
