@@ -26,9 +26,13 @@ PROPERTIES = {
 }
 
 
-def _of_image(file: File, levels: tuple[float, float] | None) -> list[float]:
+def size_of(file: File) -> tuple[int, int]:
     with Image.open(file) as header:
-        size = header.size
+        return header.size
+
+
+def _of_image(file: File, levels: tuple[float, float] | None) -> list[float]:
+    size = size_of(file)
     image = images.open_image(file, levels, SIDE).convert("RGB")
     if (scale := SIDE / np.sqrt(image.width * image.height)) < 1:
         smaller = [max(1, round(side * scale)) for side in image.size]

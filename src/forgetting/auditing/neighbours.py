@@ -1,5 +1,6 @@
 """Prepared examples → groups of duplicates, and how strange each example is."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -11,6 +12,7 @@ from forgetting.analysis.nearest import nearest
 from forgetting.analysis.strays import WIDEST, strangeness
 from forgetting.auditing.copies import tables, texts
 from forgetting.auditing.copies.vectors import Vectors
+from forgetting.auditing.measure import size_of
 from forgetting.config.specs import Data
 from forgetting.core import store
 from forgetting.core.threads import single_threaded_products
@@ -31,12 +33,19 @@ def _exact_copies(examples: Examples, inputs: np.ndarray, usable: np.ndarray) ->
     return pd.factorize(pd.Series(keys))[0]
 
 
-def _opener(source: Data, examples: Examples, side: int) -> Callable[[int], Image.Image] | None:
+def _opener(
+    source: Data, examples: Examples, side: int
+) -> Callable[[int], tuple[Image.Image, int]] | None:
     """For images whose files hold more than was prepared."""
     if not examples.items or images.is_small(source.survey):
         return None
     file = files_of(source, examples)
-    return lambda index: images.open_image(file(index), source.survey.levels, side).convert("RGB")
+
+    def opened(index: int) -> tuple[Image.Image, int]:
+        image = images.open_image(file(index), source.survey.levels, side).convert("RGB")
+        return image, math.prod(size_of(file(index)))
+
+    return opened
 
 
 def _near_copies(

@@ -39,12 +39,22 @@ def spans(warp: np.ndarray) -> np.ndarray:
     return np.linalg.norm(warp[:2, :2], axis=1)
 
 
+def _as_fine(original: Image.Image, warp: np.ndarray, side: int) -> Image.Image:
+    """With pixels as large as the copy's."""
+    size = np.ceil(side / spans(warp).clip(0.25, 4)).astype(int)
+    return original.resize(size.tolist(), Image.Resampling.BILINEAR)
+
+
 def warped(original: Image.Image, warp: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
     """The original as the copy would show it, and where it has anything to show."""
-    size = np.ceil(side / spans(warp).clip(0.25, 4)).astype(int)
+    return _sampled(_as_fine(original, warp, side), warp, side)
+
+
+def _sampled(original: Image.Image, warp: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
+    size = np.array(original.size)
     to_pixels = np.array([[1, 0, 1], [0, 1, 1]]) * size[:, None] / 2
     from_pixels = np.array([[2 / side, 0, -1], [0, 2 / side, -1], [0, 0, 1]])
-    pixels = original.resize(size.tolist(), Image.Resampling.BILINEAR).transform(
+    pixels = original.transform(
         (side, side),
         Image.Transform.AFFINE,
         (to_pixels @ warp @ from_pixels).ravel().tolist(),
@@ -121,13 +131,13 @@ def refined(
     original: Image.Image, copy: Image.Image, warp: np.ndarray, side: int
 ) -> tuple[float, np.ndarray]:
     """The correlation that is reached, and the warp. Pixels that do not fit count for less."""
-    target = shrunk(copy, side)
+    original, target = _as_fine(original, warp, side), shrunk(copy, side)
     slopes = np.stack([slope.ravel() * (side / 2) for slope in np.gradient(target)[::-1]])
     effects = (slopes[:, None] * grid(side)).reshape(6, -1)
     target, fit = target.ravel(), 0.0
     weights = np.ones_like(target)
     for _ in range(STEPS):
-        pixels, is_inside = (part.ravel() for part in warped(original, warp, side))
+        pixels, is_inside = (part.ravel() for part in _sampled(original, warp, side))
         if is_inside.mean() < 0.3:
             return 0, warp
         weights *= is_inside

@@ -27,6 +27,7 @@ TRIED = 2  # of each image's candidates, besides its nearest neighbour
 IMAGES_PER_TASK = 64
 
 Start = tuple[float, np.ndarray, int, int]  # the correlation, the warp, and from and to which image
+Opened = tuple[Image.Image, int]  # an image, perhaps reduced, and the pixels in its file
 
 
 def _signatures(sketches: np.ndarray) -> np.ndarray:
@@ -52,11 +53,11 @@ class Pictures:
         self,
         inputs: np.ndarray,
         ids: np.ndarray,
-        open_large: Callable[[int], Image.Image] | None,
+        open_large: Callable[[int], Opened] | None,
         threads: int,
     ) -> None:
         self.inputs, self.ids, self.threads = inputs, ids, threads
-        self.open_large = functools.lru_cache(32)(open_large) if open_large else None
+        self.open_large, self.large = open_large, functools.lru_cache(64)(self._large)
         self.sketches = np.stack([alignment.sketch(self._small(i)) for i in range(len(ids))])
         self.signatures = np.vstack([_signatures(some) for some in blocks(self.sketches, 4096)])
         self.turned = nearest(self.signatures, threads)
@@ -67,8 +68,12 @@ class Pictures:
     def _small(self, index: int) -> Image.Image:
         return self._prepared(index).convert("F")
 
-    def _large(self, index: int) -> Image.Image:
-        return self.open_large(int(self.ids[index])) if self.open_large else self._prepared(index)
+    def _large(self, index: int) -> Opened:
+        if not self.open_large:
+            return self._small(index), 0
+        image, pixels = self.open_large(int(self.ids[index]))
+        size = [min(side, 2 * FINEST) for side in image.size]  # which is enough for any crop
+        return image.convert("F").resize(size, Image.Resampling.BILINEAR), pixels
 
     def _starts(self, index: int, others: list[int]) -> list[Start]:
         found = alignment.best_starts(self.sketches[index], self.sketches[others])
@@ -83,17 +88,16 @@ class Pictures:
             fit, warp = alignment.refined(*small, warp, side)
             if fit < needed:
                 return None
-        large = self._large(whole), self._large(part)
-        grey = large[0].convert("F"), large[1].convert("F")
-        finest = int(min(FINEST, *large[1].size, *(alignment.spans(warp) * large[0].size)))
+        (original, original_pixels), (copy, copy_pixels) = self.large(whole), self.large(part)
+        finest = int(min(FINEST, *copy.size, *(alignment.spans(warp) * original.size)))
         finest = max(finest, min(STAGES))
         # Most second pictures already differ at a size that costs little.
         sides = [side for side in (FINEST // 4, FINEST // 2) if side < 0.8 * finest] + [finest]
         for side in sides:
             if side < FINEST:
-                warp = alignment.refined(*grey, warp, side)[1]
-            pixels, is_inside = alignment.warped(grey[0], warp, side)
-            found = differences.likeness(pixels, alignment.shrunk(grey[1], side), is_inside)
+                warp = alignment.refined(original, copy, warp, side)[1]
+            pixels, is_inside = alignment.warped(original, warp, side)
+            found = differences.likeness(pixels, alignment.shrunk(copy, side), is_inside)
             if not found:
                 return None
             is_plain = side == sides[0] and _is_plain(small[0], pixels, found)
@@ -102,12 +106,11 @@ class Pictures:
         if not found or not self._colours_agree(whole, part, warp, found.is_shared):
             return None
         is_window = abs(np.linalg.det(warp)) < 0.95
-        pixel_counts = [picture.width * picture.height for picture in large]
-        is_part_worse = is_window or (pixel_counts[1], whole) < (pixel_counts[0], part)
+        is_part_worse = is_window or (copy_pixels, whole) < (original_pixels, part)
         if found.marked != "neither":
             is_part_worse = found.marked == "second"
-        original, copy = (whole, part) if is_part_worse else (part, whole)
-        return Match(original, copy, found.similarity, found.marked != "neither")
+        better, worse = (whole, part) if is_part_worse else (part, whole)
+        return Match(better, worse, found.similarity, found.marked != "neither")
 
     def _are_twins(self, whole: int, part: int, warp: np.ndarray) -> bool:
         """For pictures as plain as a digit, which fit each other by chance if they may be moved."""
