@@ -278,8 +278,15 @@ class Plan:
     def neighbours(self) -> Job | None:
         if not self._points:
             return None
-        spec, methods = {"kind": self.survey.kind}, digests("neighbours")
+        spec, methods = self.given.spec, digests("neighbours")
         return job("neighbours", self.folder, spec, methods, "", None, **self._points)
+
+    @cached_property
+    def measures(self) -> Job | None:
+        """Of the data as it was given, so that a review does not repeat the work."""
+        if not self.data_if_any or self.survey.kind == "vector":
+            return None
+        return job("measure", self.folder, self.given.spec, digests("measure"), data=(self.given,))
 
     def subsets(
         self,
