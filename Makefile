@@ -21,7 +21,7 @@ pin: .venv/installed
 	.venv/bin/python -m forgetting.workflow.pin
 
 .venv/bin/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "Python 3.15 or newer is needed: make PYTHON=python3.15")'
 	@$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | .venv/bin/pip

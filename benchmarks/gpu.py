@@ -14,6 +14,7 @@ from forgetting.training.batches import crop_and_flip
 
 CIFAR, MNIST = (50_000, (32, 32, 3)), (60_000, (28, 28, 1))
 CASES = {"resnet18": CIFAR, "resnet9": CIFAR, "convnet": CIFAR, "cnn": MNIST}
+STREAMS, ON_STREAMS = 4, "ours, for each of several runs on streams"
 FAST = ["--configfile", "cifar10_fast", "--config"]
 BRIEF = [*FAST, "seeds=1", "training.epochs=2"]
 JOBS = {  # the target in results/, and its options
@@ -44,6 +45,21 @@ class TunedLoop(PlainLoop):
         return images.permute(0, 3, 1, 2)
 
 
+class OnStreams:
+    """Several of our runs in one process, stepped in turn, each on a stream of its own."""
+
+    def __init__(self, recipe, data, count):
+        self.loops = [OurLoop(recipe, *data, "cuda", seed=seed) for seed in range(count)]
+        self.streams = [torch.cuda.Stream() for _ in self.loops]
+        torch.cuda.synchronize()
+
+    def epoch(self):
+        for _ in range(self.loops[0].batches):
+            for loop, stream in zip(self.loops, self.streams, strict=True):
+                with torch.cuda.stream(stream):
+                    next(loop.steps)
+
+
 def epochs(model, device, share):
     (count, shape), recipe = CASES[model], MODELS[model].recipe
     recipe, data = replace(recipe, flip=recipe.crop > 0), random_data(int(count * share), shape)
@@ -54,8 +70,11 @@ def epochs(model, device, share):
         loops["ours, eager"] = OurLoop(recipe, *data, device, graph=False, compiles=False)
         loops["tuned plain loop, compiled"] = compiled = TunedLoop(same, *data, device)
         compiled.model = torch.compile(compiled.model, mode="reduce-overhead")
+        loops[ON_STREAMS] = OnStreams(recipe, data, STREAMS)
     wait = torch.get_device_module(device).synchronize
     took = median_seconds({name: loop.epoch for name, loop in loops.items()}, 3, wait)
+    if ON_STREAMS in took:
+        took[ON_STREAMS] /= STREAMS
     (x, y), test = data
     twentieth = [(x[: len(x) // 20], y[: len(x) // 20]), [a[: len(a) // 20] for a in test]]
     research = ResearchLoop(recipe, *twentieth, device)

@@ -2,7 +2,7 @@
 channels:
   - conda-forge
 dependencies:
-  - python >=3.11
+  - python >=3.14 # conda-forge has no torch or Numba for 3.15 yet
   - filelock >=3.13
   - ftfy >=6.1
   - imagecodecs >=2024.6

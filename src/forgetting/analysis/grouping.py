@@ -34,7 +34,7 @@ class Grouping:
 
         distinct, group = np.unique(self.units, return_inverse=True)
         bundles = stream(seed, "groups").permutation(len(distinct))[group] % BUNDLES
-        count = min(count, len(distinct), np.bincount(labels).max())
+        count = min(count, len(distinct), int(np.bincount(labels).max()))
         if count < 2:
             return bundles % 2
         folds = np.zeros(len(labels), int)

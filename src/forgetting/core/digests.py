@@ -5,11 +5,9 @@ import io
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from forgetting.core import home, store
-
-Item = TypeVar("Item")
 
 
 def digest(value: Any) -> str:
@@ -32,7 +30,7 @@ def write_cache(name: str, content: dict[str, Any], folder: Path | None = None) 
     store.write_text((folder or home.cache()) / f"{name}.json", json.dumps(content))
 
 
-def with_progress(items: Sequence[Item], what: str) -> Iterable[Item]:
+def with_progress[Item](items: Sequence[Item], what: str) -> Iterable[Item]:
     """Shows a bar if there are many items and they take more than a moment."""
     if len(items) < 1000:
         return items

@@ -4,13 +4,9 @@ import contextlib
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _lock, _limits, _holders = threading.Lock(), contextlib.ExitStack(), 0
 
@@ -38,7 +34,9 @@ def blocks(rows: np.ndarray, size: int) -> list[np.ndarray]:
     return np.split(rows, range(size, len(rows), size))
 
 
-def each(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
+def each[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int
+) -> list[Result]:
     """No item gets further threads from OpenMP, whose limit is each thread's own."""
     pool = ThreadPoolExecutor(threads, initializer=threadpool_limits, initargs=(1, "openmp"))
     try:

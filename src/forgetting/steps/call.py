@@ -2,12 +2,9 @@
 
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from forgetting.config.specs import Machine
 from forgetting.data.dataset import Prepared
-
-Spec = TypeVar("Spec")
 
 
 @dataclass(frozen=True)
@@ -29,7 +26,7 @@ INPUTS = {item.name: item for item in fields(Inputs)}
 
 
 @dataclass(frozen=True)
-class Call(Generic[Spec]):
+class Call[Spec]:
     spec: Spec
     inputs: Inputs
     outputs: list[Path]

@@ -17,7 +17,7 @@ def _errors(values: np.ndarray, labels: np.ndarray) -> int:
 
 def explained_by(values: np.ndarray, labels: np.ndarray) -> float:
     """The share of guessing's errors that answering by these codes avoids."""
-    return 1 - _errors(values, labels) / max(1, len(labels) - np.bincount(labels).max())
+    return 1 - _errors(values, labels) / max(1, len(labels) - int(np.bincount(labels).max()))
 
 
 def gives_label_away(column: np.ndarray, labels: np.ndarray) -> bool:

@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import TypeVar
 
-Split = TypeVar("Split")
 TRAIN_NAMES = ("train", "training")
 USUAL_TEST_NAMES = ("test", "testing", "val", "valid", "validation", "dev")
 TEST_NAMES = (*USUAL_TEST_NAMES, "eval", "evaluation")
@@ -26,7 +24,7 @@ def for_testing(names: Iterable[str]) -> list[str]:
     return sorted((name for name in names if name.partition("_")[0] in TEST_NAMES), key=rank)
 
 
-def choose(found: dict[str, Split], notes: list[str] | None = None) -> dict[str, Split]:
+def choose[Split](found: dict[str, Split], notes: list[str] | None = None) -> dict[str, Split]:
     """From things by lower-case name: `train`, any `test`, and the others by a plain name."""
     training = next(name for name in TRAIN_NAMES if name in found)
     testing = for_testing(found)
