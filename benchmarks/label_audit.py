@@ -53,7 +53,7 @@ def judged(settings, again=()):
 
 
 def ablated(plan, settings):
-    found = {"outcome=false": judged(settings | {"outcome": False})[1]}
+    found = {}
     for name, value in ABLATIONS.items():
         refitted = "discriminant" in name and not plan.judges_by_trees
         again = [plan.audit, *(plan.audit.inputs["shallow"] if refitted else ())]
@@ -102,6 +102,8 @@ def compare(arrays, truth, case, kept, arguments):
         if not kept.exists():
             np.save(kept, peer_probabilities(inputs, labels, plan))
         verdicts = {"ours": ours}
+        if "outcome" in arrays:
+            verdicts["outcome=true"] = judged(arguments.config | {"outcome": True})[1]
         with contextlib.suppress(UserError):  # probabilities no better than guessing are refused
             verdicts["pred_probs"] = judged(arguments.config | {"pred_probs": str(kept)})[1]
         verdicts |= ablated(plan, arguments.config) if arguments.ablations else {}

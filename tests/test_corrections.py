@@ -219,8 +219,8 @@ def test_the_gain_says_which_test_examples_it_is_of():
     gain = summary["correction_gain"]
     assert gain["before"] > 95 and gain["before_on_all"] == pytest.approx(85, abs=4)
     line = for_terminal(summary)[-2]
-    assert line.startswith("On the 170 of 200 test examples that the review left alone")
-    assert line.endswith(f"On all of them, it was {gain['before_on_all']:.1f}% before")
+    assert line.startswith("On the 170 test examples that the review left alone")
+    assert line.endswith(f"On all 200, it was {gain['before_on_all']:.1f}% before")
 
 
 def test_a_review_may_remove_the_whole_test_split():

@@ -41,7 +41,7 @@ def test_probabilities_are_those_of_labels_that_were_drawn_from_the_model(loosen
     rng, count = np.random.default_rng(0), 200_000
     odds, lots = 3 * rng.normal(size=count), rng.random((5, count))
     truth = lots[0] < expit(looseness * odds)
-    labels = np.where(lots[1] < 1 / looseness, lots[0], lots[2]) < expit(odds)
+    labels = np.where(lots[1] < 1 / looseness**2, lots[0], lots[2]) < expit(odds)
     labels = np.where(lots[3] < 0.1, lots[4] < 0.5, labels).astype(int)
     logits = np.column_stack([np.zeros(count), odds])
     stated = noise.wrong_probability(logits, labels, noise.Noise(0.1, 1, looseness))
@@ -118,13 +118,45 @@ def surprises(summary):
     return [note for note in summary["notes"] if "a surprise and not a mistake" in note]
 
 
-@pytest.mark.parametrize("width", [6, 40])
-def test_the_surprises_of_an_outcome_are_not_flagged_unless_people_gave_the_labels(width):
+def test_the_surprises_of_an_outcome_are_not_flagged_unless_people_gave_the_labels():
+    x, left, _ = customers()
+    table = pd.DataFrame(x).add_prefix("f").assign(HasChurned=left)
+    by_name, told = forgetting.audit(table, "HasChurned"), forgetting.audit((x, left), outcome=True)
+    for found in (by_name, told):
+        assert found.summary["accuracy"] < 85 and found.summary["flagged"] < 15
+        assert "taken for an outcome" in surprises(found.summary)[0]
+    assigned = forgetting.audit(table, "HasChurned", outcome=False).summary
+    assert assigned["flagged"] > 100 and not surprises(assigned)
+
+
+@pytest.mark.parametrize(("width", "expected"), [(6, True), (40, True), (320, False)])
+def test_the_label_of_any_table_may_be_an_outcome(width, expected):
     x, left, _ = customers(width)
-    found = forgetting.audit((x, left))
-    assert found.summary["accuracy"] < 85 and found.summary["flagged"] < 30
-    told = forgetting.audit((x, left), outcome=False)
-    assert told.summary["flagged"] > 100 and not surprises(told.summary)
+    summary = forgetting.audit((x[:800], left[:800])).summary
+    assert summary["may_be_outcomes"] == bool(surprises(summary)) == expected
+
+
+def test_a_weak_model_does_not_take_the_rarer_outcome_for_slips():
+    rng = np.random.default_rng(0)
+    odds = rng.normal(-0.9, 0.5, 1000)
+    labels = (rng.random(1000) < expit(np.maximum(odds, -1.1))).astype(int)
+    assert judge(np.column_stack([0 * odds, odds]), labels, True, True).flagged.sum() < 10
+
+
+def test_a_clean_rare_class_that_is_partly_known_is_not_flagged():
+    rng = np.random.default_rng(0)
+    odds = np.concatenate([rng.normal(-6, 0.3, 3900), rng.normal(0, 2, 100)])
+    labels = (rng.random(4000) < expit(odds)).astype(int)
+    assert judge(np.column_stack([0 * odds, odds]), labels, True, False).flagged.sum() < 20
+
+
+def test_a_small_clean_test_split_is_judged_like_the_training_data():
+    x, left, _ = customers()
+    flags = []
+    for rows in np.split(np.arange(1500, 1620), 3):
+        np.savez("d.npz", x_train=x[:1500], y_train=left[:1500], x_test=x[rows], y_test=left[rows])
+        flags.append(forgetting.audit("d.npz", outcome=True).summary["test_flagged"])
+    assert sum(flags) <= 1
 
 
 def test_wrong_labels_do_not_decide_whether_a_label_may_be_an_outcome():

@@ -35,7 +35,6 @@ class Evidence:
     has_further_verdicts: bool = False
     can_be_corrected: bool = False
     has_pred_probs: bool = False
-    outcome: bool | None = None  # the setting
 
     def __post_init__(self) -> None:
         self._tables: dict[Table, pd.DataFrame] = {}

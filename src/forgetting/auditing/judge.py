@@ -7,21 +7,23 @@ from typing import Any
 import numpy as np
 
 from forgetting.analysis.labels import held_out, recorded
-from forgetting.analysis.labels.boosting import MAX_COLUMNS
 from forgetting.analysis.labels.dynamics import most_common
 from forgetting.analysis.labels.leak import explained_by
 from forgetting.analysis.labels.spelling import misspellings
 from forgetting.analysis.labels.verdict import Verdict, no_verdict
 from forgetting.analysis.labels.verdict import judge as judge_logits
+from forgetting.auditing import outcomes
 from forgetting.config.specs import Judging
 from forgetting.core import store
+from forgetting.core.randomness import stream
 from forgetting.core.threads import single_threaded_products
-from forgetting.data.dataset import Prepared, load_examples, load_inputs
+from forgetting.data.dataset import load_examples
 from forgetting.data.examples import Examples
 from forgetting.steps.aggregate import ScoreTable, load_scores
 from forgetting.steps.call import Call
 from forgetting.steps.verdicts import Judged, Verdicts
 
+ENOUGH = 1000  # examples to fit a noise model to
 ONE_LABEL = 0.8  # of the errors of guessing, that knowing the group avoids
 GOOD_ON_NEW_GROUPS = 85  # balanced accuracy
 
@@ -51,6 +53,12 @@ def _by_id(count: int, ids: np.ndarray, verdict: Verdict, rivals: np.ndarray) ->
         0,  # only a spot check shows that any label is wrong
         verdict.wrong_high,
     )
+
+
+def _padded(rows: np.ndarray, num_known: int) -> np.ndarray:
+    """A small split says too little of its noise, so training examples make up the number."""
+    some = stream(0, "padding").permutation(num_known)[:ENOUGH]
+    return np.concatenate([rows, some[~np.isin(some, rows)][: max(0, ENOUGH - len(rows))]])
 
 
 def _judges_whole_groups(examples: Examples, known: np.ndarray, balanced_accuracy: float) -> bool:
@@ -102,31 +110,36 @@ def from_held_out(
         if "with_held_out" in shallow:
             of_all = held_out.blend(shallow["with_held_out"], labels[is_train])
     rivals = held_out.label_margins(of_all, labels)[1]
+    of_train = of_all
     if scores:
         focused = scores["focused_margin"][np.searchsorted(scores.ids, known)]
+        of_train = logits = logits.copy()
         logits[first] = held_out.with_dynamics(logits[first], labels[first], focused)
 
-    def verdict(logits: np.ndarray, rows: np.ndarray | slice) -> Verdict:
-        return judge_logits(logits[rows], labels[rows], learned, bool(spec.outcome))
+    def verdict(logits: np.ndarray, rows: np.ndarray) -> Verdict:
+        both = _padded(rows, len(known))
+        found = judge_logits(logits[both], labels[both], learned, bool(spec.outcome))
+        return found.of_first(len(rows))
 
     judged = {}
     for name, size in examples.splits.items():
         in_split = ids - examples.span(name).start
-        if (rows := (in_split >= 0) & (in_split < size)).any():
-            judged[name] = _by_id(size, in_split[rows], verdict(of_all, rows), rivals[rows])
+        if len(rows := np.flatnonzero((in_split >= 0) & (in_split < size))):
+            found = verdict(of_train if name == "train" else of_all, rows)
+            judged[name] = _by_id(size, in_split[rows], found, rivals[rows])
             judged[name].accuracy = 100 * float(np.mean(predicted[rows] == labels[rows]))
     train = judged["train"]
     if is_train.sum() > len(known):  # `auto`'s flags must owe nothing to held-out labels
-        alone = verdict(logits, first)
+        alone = verdict(logits, np.arange(len(known)))
         train.suspicion[known], train.flagged[known] = alone.suspicion, alone.flagged
         train.wrong_probability[known] = alone.wrong_probability
-    audit = Verdicts(judged, learned, accuracies, bool(spec.outcome))
+    audit = Verdicts(judged, learned, accuracies, is_outcome=bool(spec.outcome))
     if learned:
         _flag_misspelt(audit, examples, labels[is_train], predicted[is_train])
     return audit
 
 
-def from_dynamics(scores: ScoreTable, may_be_outcomes: bool) -> Verdicts:
+def from_dynamics(scores: ScoreTable) -> Verdicts:
     by_run = scores.per_run["usual_rival"]
     by_run = np.where(np.isnan(by_run), np.fmax.reduce(by_run), by_run)  # a sampler may skip some
     rivals = most_common(np.nan_to_num(by_run, nan=-1).astype(int))
@@ -138,23 +151,17 @@ def from_dynamics(scores: ScoreTable, may_be_outcomes: bool) -> Verdicts:
     learned, num_classes = bool(np.median(margins) > 0), max(2, scores.labels.max() + 1)
     verdict = recorded.judge_recorded(margins, num_classes) if learned else no_verdict(margins)
     judged = _by_id(scores.ids[-1] + 1, scores.ids[seen], verdict, rivals[seen])
-    return Verdicts({"train": judged}, learned, None, may_be_outcomes)
-
-
-def _is_table(examples: Examples, data: Prepared) -> bool:
-    """An array with no names may be one too, unless it is as wide as an encoder's vectors."""
-    if examples.kind == "embedding":
-        return bool(load_inputs(data).shape[1] <= MAX_COLUMNS)
-    return examples.kind == "table"
+    return Verdicts({"train": judged}, learned, None)
 
 
 def judge(call: Call[Judging]) -> None:
     spec, inputs = call.spec, call.inputs
     dynamics = load_scores(inputs.scores) if inputs.scores else None
     examples = load_examples(inputs.data) if inputs.data else None
+    may_be_outcomes = bool(spec.outcome)
     if spec.outcome is None and examples and inputs.data:
-        # Nothing in a table tells an outcome, such as a default on a loan, from a judgement.
-        spec = replace(spec, outcome=_is_table(examples, inputs.data))
+        spec = replace(spec, outcome=outcomes.is_named_as_one(examples))
+        may_be_outcomes = spec.outcome or outcomes.may_be_one(examples, inputs.data)
     if inputs.runs or inputs.shallow:
         assert examples
         shallow = store.read_pickle(inputs.shallow) if inputs.shallow else {}
@@ -162,7 +169,8 @@ def judge(call: Call[Judging]) -> None:
             verdicts = from_held_out(spec, inputs.runs, shallow, dynamics, examples)
     else:
         assert dynamics
-        verdicts = from_dynamics(dynamics, bool(spec.outcome))
+        verdicts = from_dynamics(dynamics)
+    verdicts.may_be_outcomes = may_be_outcomes
     for split, judged in verdicts.splits.items():
         if examples:
             span = examples.span(split)

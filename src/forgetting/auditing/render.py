@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from forgetting.auditing import previews
+from forgetting.core import home
 
 TEMPLATES = Path(__file__).parent / "templates"
 
@@ -16,5 +17,7 @@ def render(template: str, figures: list[Path], **values: Any) -> bytes:
     )
     environment.filters["grouped"] = "{:,.0f}".format
     pictures = {path.stem: previews.figure(path) for path in figures}
-    page = environment.get_template(template).render(figures=pictures, **values)
+    page = environment.get_template(template).render(
+        figures=pictures, results=home.results(), **values
+    )
     return page.encode(errors="backslashreplace")  # a file name need not be valid Unicode

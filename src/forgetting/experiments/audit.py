@@ -46,7 +46,6 @@ def _evidence(plan: Plan) -> Needs:
         "folding": plan.survey.folding if plan.data_if_any else None,
         "why_encoder": None if is_recorded else _why_encoder(plan),
         "can_be_corrected": not is_recorded,
-        "outcome": plan.settings.outcome,
         "has_pred_probs": bool(plan.settings.pred_probs),
         "has_test_verdicts": plan.has_held_out_scores and plan.survey.num_test > 0,
         "has_further_verdicts": plan.has_held_out_scores and plan.survey.num_further > 0,

@@ -41,6 +41,7 @@ class Verdicts:
     learned: bool
     accuracies: dict[str, float] | None  # on examples never seen, which recorded runs do not have
     may_be_outcomes: bool = False
+    is_outcome: bool = False  # by the settings or its name, so it was judged as one
     misspelt: dict[str, str] = field(default_factory=dict)  # classes, and which each may mean
     # The rest is known after a review.
     sample: tuple[np.ndarray, np.ndarray, float] | None = None  # as it was first drawn

@@ -18,7 +18,7 @@ from forgetting.analysis.labels.held_out import label_losses, top_gaps
 from forgetting.core.randomness import stream
 
 # These two were fitted on the development sets; benchmarks/label_audit.py has their ablations.
-SPREAD_PER_TEMPERATURE = 2.2
+SPREAD_PER_TEMPERATURE = 2.15
 ASSUMED_LOOSENING = 0.3  # at most, where the logits cannot show how loose the labels are
 
 MAX_FITTED = 2_000_000  # logits
@@ -31,6 +31,7 @@ class Noise(NamedTuple):
     slip_rate: float
     temperature: float  # of the labels that are no slips
     looseness: float = 1.0  # that over the true class's temperature; at 1, nothing is confused
+    mistaken: float = 1.0  # the share of this noise that is wrong labels, and not chance
 
 
 def _most_slips(logits: np.ndarray, labels: np.ndarray) -> float:
@@ -56,12 +57,14 @@ def fit_labels(logits: np.ndarray, labels: np.ndarray) -> Noise:
     return Noise(float(expit(best[0])), float(np.exp(best[1])))
 
 
-def temperature_from_gaps(gaps: np.ndarray, num_classes: int) -> float:
+def temperature_from_gaps(gaps: np.ndarray, labels: np.ndarray, num_classes: int) -> float:
     """A model errs little if its first choice is about equally far ahead on every example.
 
-    The largest of K normal errors grows as the root of log K, so that is allowed for.
+    The largest of K normal errors grows as the root of log K, so that is allowed for. Each class
+    counts the same, or a large and easy one would hide how poorly a rare one is known.
     """
-    spread = float(gaps.std()) / np.sqrt(np.log(num_classes))
+    variance = np.cov(gaps, aweights=1 / np.bincount(labels)[labels], bias=True)
+    spread = float(np.sqrt(variance / np.log(num_classes)))
     return max(COLDEST, spread / SPREAD_PER_TEMPERATURE)
 
 
@@ -74,24 +77,24 @@ def _separation(logits: np.ndarray) -> float:
     return float(centred.max(axis=1).mean() / (residuals.std() + 1e-9))
 
 
-def _clustered_share(logits: np.ndarray) -> float:
+def _clustering(logits: np.ndarray) -> float:
     """From 0, where the logits are one normal cloud cut into classes, to 1, where they cluster."""
     centred, num_classes = logits - logits.mean(axis=1, keepdims=True), logits.shape[1]
     deviations = centred.std(axis=0) * np.sqrt(num_classes / (num_classes - 1))
     cloud = stream(0, "cloud").normal(centred.mean(axis=0), deviations, (CLOUD_ROWS, num_classes))
-    return max(0, 1 - (_separation(cloud) / (_separation(logits) + 1e-9)) ** 2)
+    return float(np.sqrt(max(0, 1 - (_separation(cloud) / (_separation(logits) + 1e-9)) ** 2)))
 
 
-def fit(logits: np.ndarray, labels: np.ndarray, may_be_outcomes: bool) -> Noise:
+def fit(logits: np.ndarray, labels: np.ndarray, is_outcome: bool) -> Noise:
     """The gaps tell the true temperature only as far as the logits form clusters."""
     rows = stream(0, "noise").permutation(len(labels))[: MAX_FITTED // logits.shape[1]]
     logits, labels = logits[rows], labels[rows]
-    noise, clustered = fit_labels(logits, labels), _clustered_share(logits)
-    ratio = noise.temperature / temperature_from_gaps(top_gaps(logits), logits.shape[1])
-    if may_be_outcomes:  # which are partly chance, so they get the benefit of the doubt
-        return noise._replace(looseness=max(1, ratio * clustered))
+    noise, clustering = fit_labels(logits, labels), _clustering(logits)
+    if is_outcome:  # chance makes such labels loose, and in one cloud it looks like slips too
+        return noise._replace(mistaken=clustering)
+    ratio = noise.temperature / temperature_from_gaps(top_gaps(logits), labels, logits.shape[1])
     in_one_cloud = 1 + ASSUMED_LOOSENING * (1 - 1 / ratio)
-    return noise._replace(looseness=max(1, ratio * np.sqrt(clustered), in_one_cloud))
+    return noise._replace(looseness=max(1, ratio * clustering, in_one_cloud))
 
 
 def wrong_probability(logits: np.ndarray, labels: np.ndarray, noise: Noise) -> np.ndarray:
@@ -103,7 +106,8 @@ def wrong_probability(logits: np.ndarray, labels: np.ndarray, noise: Noise) -> n
         np.exp(-label_losses(z, labels)(1).astype(float)) for z in (calibrated, sharpened)
     )
     # The closer the two temperatures, the more often the label and the truth are the same draw.
-    together = 1 / noise.looseness
+    together = 1 / noise.looseness**2
     both = together * np.minimum(given, true) + (1 - together) * given * true
     kept, slipped = 1 - noise.slip_rate, noise.slip_rate / logits.shape[1]
-    return (1 - (kept * both + slipped * true) / (kept * given + slipped)).clip(0, 1)
+    right = (kept * both + slipped * true) / (kept * given + slipped)
+    return noise.mistaken * (1 - right).clip(0, 1)

@@ -30,7 +30,8 @@ def judge_recorded(margins: np.ndarray, num_classes: int) -> Verdict:
     sides = np.arange(len(margins)) % 2
     logits = np.eye(2)[sides] * margins[:, None] / typical
     fitted = noise.fit_labels(logits, sides)
-    ratio = fitted.temperature / noise.temperature_from_gaps(np.abs(margins) / typical, num_classes)
+    gaps = np.abs(margins) / typical
+    ratio = fitted.temperature / noise.temperature_from_gaps(gaps, sides, num_classes)
     # A network memorises most of its own errors, so a label that it still rejects is suspect.
-    fitted = fitted._replace(looseness=max(ratio, 1 + noise.ASSUMED_LOOSENING))
+    fitted = fitted._replace(looseness=max(ratio, 1 + noise.ASSUMED_LOOSENING / 2))
     return verdict(margins, noise.wrong_probability(logits, sides, fitted), margins < 0)

@@ -16,7 +16,8 @@ def _looks_like(name: str, other: str) -> bool:
     if re.findall(r"\d+", name) != re.findall(r"\d+", other) or len(other) < 3:
         return False
     has_it = set(re.findall(r"[^\W_]+", other)) <= set(re.findall(r"[^\W_]+", name))
-    return has_it or difflib.SequenceMatcher(None, name, other).ratio() >= ALIKE
+    is_transposed = sorted(name) == sorted(other)
+    return has_it or is_transposed or difflib.SequenceMatcher(None, name, other).ratio() >= ALIKE
 
 
 def misspellings(

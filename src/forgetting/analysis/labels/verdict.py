@@ -16,6 +16,10 @@ class Verdict(NamedTuple):
     flagged: np.ndarray
     wrong_high: int  # of those that the model can see; clean labels may look like any fewer
 
+    def of_first(self, count: int) -> "Verdict":
+        by_row = self.suspicion[:count], self.wrong_probability[:count], self.flagged[:count]
+        return Verdict(*by_row, min(self.wrong_high, count))
+
 
 def flags(probabilities: np.ndarray) -> np.ndarray:
     """Those with the best expected F1, whose threshold is half of it (Lipton et al. 2014)."""
@@ -37,11 +41,11 @@ def no_verdict(margins: np.ndarray) -> Verdict:
     return Verdict(-margins, np.full(count, np.nan), np.zeros(count, bool), count)
 
 
-def judge(logits: np.ndarray, labels: np.ndarray, learned: bool, may_be_outcomes: bool) -> Verdict:
+def judge(logits: np.ndarray, labels: np.ndarray, learned: bool, is_outcome: bool) -> Verdict:
     """Judge one split by held-out logits. `learned` is the training split's, for every split."""
     logits = in_median_gaps(logits)
     margins, _ = label_margins(logits, labels)
     if not learned:
         return no_verdict(margins)
-    fitted = noise.fit(logits, labels, may_be_outcomes)
+    fitted = noise.fit(logits, labels, is_outcome)
     return verdict(margins, noise.wrong_probability(logits, labels, fitted), margins < 0)

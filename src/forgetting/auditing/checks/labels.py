@@ -14,17 +14,18 @@ PER_CLASS = 3  # and of each class, so that filtering by one shows something
 MAX_CLASSES = 300
 MAX_NAMED = 10
 WEAK = 80  # percent of accuracy, below which the flags come with a caveat
+NOT_AS_ERRORS = "Pruning does not treat the flags as errors, and they have no bulk actions."
 OUTCOMES = Sentence(
     "caveat",
-    "The label is an outcome, so a flagged example may be a surprise and not a mistake.",
-    "`auto` keeps such examples, and they cannot be relabelled or removed in bulk.",
+    "The label is taken for an outcome, which is partly chance, so few examples are flagged, and "
+    "each may be a surprise and not a mistake. If people assigned it, add --config outcome=false.",
+    NOT_AS_ERRORS,
 )
 MAY_BE_OUTCOMES = Sentence(
     "caveat",
-    "If the label is an outcome, such as churn, a flagged row may be a surprise and not a mistake. "
-    "If people assigned it, add --config outcome=false, which finds more of their mistakes.",
-    "Until then, only rows that chance explains poorly are flagged, `auto` keeps them, and they "
-    "cannot be relabelled or removed in bulk.",
+    "If the label is an outcome, such as churn, a flagged row may be a surprise and not a mistake: "
+    "add --config outcome=true. If people assigned it, add --config outcome=false.",
+    NOT_AS_ERRORS,
 )
 
 
@@ -179,7 +180,7 @@ def find(evidence: Evidence) -> Findings:
     sentences = [_flags(total, flags, verdicts)] if verdicts.learned else []
     sentences += _misspelt(evidence) + _left(verdicts) + _weakness(verdicts)
     if verdicts.learned and verdicts.may_be_outcomes:
-        sentences.append(OUTCOMES if evidence.outcome else MAY_BE_OUTCOMES)
+        sentences.append(OUTCOMES if verdicts.is_outcome else MAY_BE_OUTCOMES)
     return Findings(counts, sentences, _cards(evidence))
 
 

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from forgetting.analysis.labels.spot_check import FEWEST
 from forgetting.auditing.evidence import Evidence
 from forgetting.auditing.findings import Cards, Check, Findings, Sentence
 
@@ -10,6 +11,11 @@ INVITATION = Sentence(
     "To measure how many labels are wrong, review the spot check on the page (20 examples or more)",
     "It is a random sample. Go through it in order, keep or relabel each example, and audit again "
     "with your corrections. The more of it you review, the narrower the range.",
+)
+HAS_GAPS = Sentence(
+    "finding",
+    "The spot check does not count yet: keep or relabel its first 20 examples or more, skipping at "
+    "most one in ten",
 )
 
 
@@ -23,9 +29,11 @@ def table(evidence: Evidence) -> pd.DataFrame:
 
 def find(evidence: Evidence) -> Findings:
     rows, is_measured = evidence.table(table), bool(evidence.verdicts.checked)
+    has_begun = evidence.reviewed[rows.index[:FEWEST]].sum() >= FEWEST / 2
     rows = rows[~evidence.reviewed[rows.index]]
     cards = Cards("spot_check", "Spot check", rows[[]].assign(reason="Drawn at random"))
-    return Findings({"measured": is_measured}, [] if is_measured else [INVITATION], [cards])
+    sentences = [] if is_measured else [HAS_GAPS if has_begun else INVITATION]
+    return Findings({"measured": is_measured}, sentences, [cards])
 
 
 CHECK = Check("spot_check", ("audit", "can_be_corrected"), find, table, ("measured",))

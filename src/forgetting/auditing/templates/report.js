@@ -59,7 +59,9 @@ function filter() {
 
 // Without `insist`, the same decision again takes it back.
 function decide(node, decision, insist = false) {
-  const [key, label] = [node.dataset.key, node.querySelector("select").value];
+  const key = node.dataset.key;
+  const others = labels.map(([name]) => name).filter((name) => name !== cards[key].label);
+  const label = node.querySelector("select").value || (others.length === 1 ? others[0] : "");
   if (decision === "relabel" && !label) return node.querySelector("select").focus();
   const isRepeated = !insist && decisions.get(key)?.decision === decision;
   change([[key, isRepeated ? undefined : rowFor(cards[key], decision, label)]]);

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from forgetting.core.names import in_words
 from forgetting.data.sources.listing import media_suffixes
 from forgetting.data.sources.table import values
 
@@ -113,15 +114,10 @@ class Column:
         """Their bytes, as Hugging Face stores images and sound, and not only their names."""
         return pa.types.is_struct(self.cells.type) and "bytes" in self.cells.type.names
 
-    @property
-    def name_in_words(self) -> str:
-        """`order date` for OrderDate and for order_date."""
-        return " ".join(re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", self.name)).lower()
-
     @cached_property
     def holds_serial_dates(self) -> bool:
         """Days since 1899, as a spreadsheet saves dates. Only the name tells them from amounts."""
-        if not re.search(_DATE_NAME, self.name_in_words):
+        if not re.search(_DATE_NAME, in_words(self.name)):
             return False
         return all(map(values.is_serial_date, self.sample))
 

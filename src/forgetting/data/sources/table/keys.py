@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from forgetting.core.errors import UserError, unknown
+from forgetting.core.names import in_words
 from forgetting.data.sources.listing import UNUSED, Key, key_of_groups
 from forgetting.data.sources.table import values
 from forgetting.data.sources.table.column import Column, find
@@ -66,7 +67,7 @@ def _given_moments(column: Column) -> Key:
 
 
 def _noticed(column: Column, is_leading: bool) -> Key | None:
-    name = column.name_in_words.strip()
+    name = in_words(column.name).strip()
     if column.kind == "date" or (column.kind == "number" and re.search(_DATE, name)):
         return _moments(column)
     if column.kind == "number" and re.search(_TIME, name):
