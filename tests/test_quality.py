@@ -12,6 +12,7 @@ from PIL import Image, ImageFilter
 
 import forgetting
 from forgetting.analysis.quality.shortcuts import telling_stretches
+from forgetting.analysis.quality.usual import out_of_range
 from forgetting.auditing import measure
 from forgetting.auditing.checks import shortcuts
 from forgetting.auditing.evidence import Evidence
@@ -118,7 +119,7 @@ def test_a_cell_far_out_of_range_names_its_column_and_a_long_tail_is_no_fault():
         (5004, "out of range: income"),
     ]
     assert "Examples of low quality: 2; out of range: age (2)" in repr(found)
-    assert "out of range: income; out of range: age" in found.report.read_text()
+    assert "out of range: income is 1e+12; out of range: age is -999" in found.report.read_text()
     assert len(found.corrected(rows.assign(decision="remove"))) == 998
 
 
@@ -157,3 +158,11 @@ def test_file_type_size_and_length_are_shortcuts():
 def test_small_classes_have_no_shortcut_by_chance():
     values = np.random.default_rng(0).random(6000)
     assert telling_stretches(values, np.arange(6000) % 1500) == []
+
+
+@pytest.mark.parametrize(("code", "count"), [(-999, 3), (-999, 150), (9999, 150), (-1, 5)])
+def test_a_code_for_unknown_is_out_of_range_however_common(code, count):
+    ages = np.random.default_rng(0).integers(18, 90, 1000).astype(np.float32)
+    assert (out_of_range(ages) <= 1).all() and (out_of_range(ages - 22) <= 1).all()
+    ages[:count] = code
+    assert np.flatnonzero(out_of_range(ages) > 1).tolist() == list(range(count))

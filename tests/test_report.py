@@ -335,7 +335,21 @@ def test_bulk_actions_on_duplicates_leave_one_of_each_and_change_no_right_label(
     assert decided(page) == {0: "relabel"}
     page.click("#undo")
     page.get_by_text("Remove all but one of each group").click()
-    assert decided(page) == dict.fromkeys([0, 301, 302], "remove")
+    assert decided(page) == dict.fromkeys([301, 302], "remove")  # and no conflict is settled
+
+
+def test_only_flagged_outliers_are_removed_in_bulk_and_a_bad_cell_is_shown(page):
+    x = np.random.default_rng(0).random((200, 2))
+    x[7, 1] = 500
+    pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "label": x[:, 0] > 0.5}).to_csv("t.csv", index=False)
+    build({"dataset": "t.csv"}, "report.html")
+    visit(page)
+    page.select_option("#list", "quality")
+    assert page.locator(".reason").all_inner_texts() == ["out of range: b is 500"]
+    page.select_option("#list", "outliers")
+    page.get_by_text("Remove those flagged as outliers").click()
+    flagged = pd.read_csv("results/tables/outliers.csv").query("flagged")["id"]
+    assert 7 in decided(page) and sorted(decided(page)) == sorted(flagged) and len(flagged) < 24
 
 
 @pytest.mark.parametrize("outcome", [None, True, False])
@@ -373,7 +387,7 @@ def test_copies_of_a_removed_original_are_not_taken_for_copies_of_each_other(pag
     rng = np.random.default_rng(0)
     x = rng.normal(size=(100, 40))
     x[1:3] = x[0] + np.outer([1, -1], rng.normal(0, 0.2, 40))
-    np.savez("d.npz", x=x, y=(x[:, 0] > 0) * 1)
+    np.savez("d.npz", x=x, y=np.arange(100) // 50)
     build({"dataset": "d.npz", "seeds": [1]}, "report.html")
     visit(page)
     assert remove_duplicates_in_bulk(page) == [("train", 1), ("train", 2)]

@@ -171,4 +171,5 @@ def program() -> None:
     try:
         main()
     finally:
-        gc.freeze()  # or Python would collect them all as it exits
+        if "triton" not in sys.modules:  # which would report them as leaks
+            gc.freeze()  # or Python would collect them all as it exits

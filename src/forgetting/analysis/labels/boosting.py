@@ -1,5 +1,7 @@
 """Held-out logits for narrow tables from gradient boosting, which ignores useless columns."""
 
+import warnings
+
 import numpy as np
 
 from forgetting.analysis.labels.folds import FOLDS
@@ -69,5 +71,7 @@ def boosted_logits(
         logits[held] = found[: len(held)]
         return found[len(held) :]
 
-    logits[others] = np.mean(each(of_others, fitted, threads), axis=0)
+    # scikit-learn resets the process's warning filters as it fits, which threads then get wrong.
+    with warnings.catch_warnings(record=True):
+        logits[others] = np.mean(each(of_others, fitted, threads), axis=0)
     return logits

@@ -18,7 +18,7 @@ from forgetting.analysis.labels.held_out import label_losses, top_gaps
 from forgetting.core.randomness import stream
 
 # These two were fitted on the development sets; benchmarks/label_audit.py has their ablations.
-SPREAD_PER_TEMPERATURE = 2.15
+SPREAD_PER_TEMPERATURE = 2.0
 ASSUMED_LOOSENING = 0.3  # at most, where the logits cannot show how loose the labels are
 
 MAX_FITTED = 2_000_000  # logits

@@ -6,6 +6,7 @@ DEVIATIONS = 3.5  # Iglewicz and Hoaglin's limit for robust z-scores
 FEWEST = 20  # values that can say what is usual
 RANGES = 2  # beyond the middle nine tenths of a column, which is 8 deviations of a normal one
 CROWDED = 0.25  # a value in more of a column's cells, such as zero, says nothing of its range
+CODES = (-1, -9, -99, -999, -9999)  # for "unknown", where no other value is negative
 SAMPLE = 50_000
 
 
@@ -30,7 +31,9 @@ def out_of_range(column: np.ndarray) -> np.ndarray:
     sample = column[:: 1 + len(column) // SAMPLE].astype(float)
     values, counts = np.unique(sample, return_counts=True)
     crowded = values[counts > CROWDED * len(sample)]
-    sample = sample[~np.isin(sample, crowded)]
+    # A code such as -999 may fill many cells, and must not pass for a part of the range.
+    extremes = values[[0, -1]] if len(values) > FEWEST else values[:0]
+    sample = sample[~np.isin(sample, [*crowded, *extremes])]
     if len(sample) < FEWEST:
         return np.zeros(len(column))
     low, middle, high = np.quantile(sample, [0.05, 0.5, 0.95])
@@ -40,4 +43,7 @@ def out_of_range(column: np.ndarray) -> np.ndarray:
         above = max(above, high * (high / middle) ** RANGES - high)
     if high <= 0 and middle < 0:
         below = max(below, low - low * (low / middle) ** RANGES)
-    return np.maximum((first - column) / below, (column - last) / above)
+    scores = np.maximum((first - column) / below, (column - last) / above)
+    if len(extremes) and values[0] in CODES and values[1] >= 0 and values[0] not in crowded:
+        scores[column == values[0]] = scores[column == values[0]].clip(min=RANGES)
+    return scores

@@ -54,7 +54,7 @@ def _cards(evidence: Evidence, copies: pd.DataFrame) -> Cards:
     open_groups = copies["group"][~evidence.reviewed[copies.index]]
     rows = rows[rows["group"].isin(open_groups)].head(MAX_CARDS)
     about = rows[["group", "similarity", "leak", "conflict"]].itertuples(index=False)
-    shown = rows[["group", "can_stay", "is_preferred"]]
+    shown = rows[["group", "conflict", "can_stay", "is_preferred"]]
     return Cards("duplicates", "Duplicates", shown.assign(reason=[_reason(*row) for row in about]))
 
 
@@ -85,6 +85,8 @@ def find(evidence: Evidence) -> Findings:
         if by_split.keys() - {"train", "test"}:
             headline += f" ({', '.join(f'{n:,} in {split}' for split, n in by_split.items())})"
         detail = "They flatter the accuracy. The column leak of tables/duplicates.csv marks them."
+        if not evidence.examples.splits.keys() - {"train"}:
+            detail += " Your data has no test split, so this is the part that the audit held out."
         sentences.append(Sentence("evidence", headline, detail))
     counts = dict(zip(COUNTS, (groups, conflicts, leaked), strict=True))
     return Findings(counts, sentences, [_cards(evidence, copies)])

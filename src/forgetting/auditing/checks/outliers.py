@@ -19,16 +19,15 @@ def find(evidence: Evidence) -> Findings:
     count = int(rows["flagged"].sum())
     shown = rows[~evidence.reviewed[rows.index]].head(min(max(count, FEWEST_CARDS), MOST_CARDS))
     reason = "{:.1f} deviations stranger than usual".format
-    detail = "The strangest examples are listed below. Clean data has up to a few in a hundred."
-    return Findings(
-        {"outliers": count},
-        [Sentence("finding", f"Outliers: {count:,}", detail)],
-        [
-            Cards(
-                "outliers", "Outliers", shown[[]].assign(reason=shown["outlier_score"].map(reason))
-            )
-        ],
+    detail = (
+        "The strangest examples are listed below, flagged or not. Clean data gets up to a few "
+        "flags in a hundred."
     )
+    cards = pd.DataFrame(
+        {"is_outlier": shown["flagged"], "reason": shown["outlier_score"].map(reason)}
+    )
+    sentence = Sentence("finding", f"Outliers: {count:,}", detail)
+    return Findings({"outliers": count}, [sentence], [Cards("outliers", "Outliers", cards)])
 
 
 CHECK = Check(

@@ -88,6 +88,18 @@ def table(evidence: Evidence) -> pd.DataFrame:
     )
 
 
+def _with_values(evidence: Evidence, problems: pd.Series) -> pd.Series:
+    """A card shows only a row's first cells, so the reason has the number that is out of range."""
+    assert evidence.data
+    inputs, features = load_inputs(evidence.data), evidence.examples.features
+    indices = {f"out of range: {name}": index for index, (_, name) in enumerate(features)}
+    described = [
+        f"{problem} is {inputs[position, indices[problem]]:.7g}" if problem in indices else problem
+        for position, problem in problems.items()
+    ]
+    return pd.Series(described, problems.index, object)
+
+
 def find(evidence: Evidence) -> Findings:
     rows = evidence.table(table)
     rows = rows[rows["flagged"]]
@@ -99,7 +111,8 @@ def find(evidence: Evidence) -> Findings:
     headline = f"Examples of low quality: {count:,}; {', '.join(named + more)}"
     sentence = Sentence("finding", headline, "tables/quality.csv names them.")
     shown = rows.index[evidence.examples.usable[rows.index]].unique()[:MAX_CARDS]
-    reasons = rows["problem"][shown].groupby(level=0, sort=False).agg("; ".join)
+    reasons = _with_values(evidence, rows["problem"][shown])
+    reasons = reasons.groupby(level=0, sort=False).agg("; ".join)
     cards = Cards("quality", "Low quality", reasons.to_frame("reason"))
     return Findings({"low_quality": count}, [sentence], [cards])
 

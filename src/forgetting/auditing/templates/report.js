@@ -2,6 +2,7 @@
 const PAGE = 48;
 const KEYS = { k: "keep", r: "relabel", x: "remove" };
 const STEPS = { ArrowRight: 1, n: 1, ArrowLeft: -1, p: -1 };
+const REMOVE_ALL = { duplicates: "Remove all but one of each group, unless its labels conflict", outliers: "Remove those flagged as outliers" };
 const collator = new Intl.Collator(undefined, { numeric: true });
 let pair = null;
 let page = 0;
@@ -52,7 +53,7 @@ function filter() {
   view = inView();
   // An outcome's surprises are not mistakes, so each needs a look of its own.
   byId("bulk").hidden = isSpotCheck() || (mayBeOutcomes && ["flagged", "doubtful"].includes(byId("list").value));
-  byId("bulk").lastElementChild.textContent = byId("list").value === "duplicates" ? "Remove all but one of each group" : "Remove all";
+  byId("bulk").lastElementChild.textContent = REMOVE_ALL[byId("list").value] ?? "Remove all";
   [...byId("pairs").children].forEach((button, index) => button.setAttribute("aria-pressed", pairs[index] === pair));
   showPage(0);
 }
@@ -70,19 +71,25 @@ function decide(node, decision, insist = false) {
 
 // One of each group of duplicates, of which the others are copies: what the reviewer kept, or else one
 // that is not suspect. Where the reviewer removed all such, the rest may differ, so they all stay.
+// So do those of a group whose labels conflict, as one word or one cell may be what tells them apart.
 function survivors() {
   const [rows, best] = [allRows(), new Map()];
   const merit = (key) => 4 * rows.has(key) + 2 * !cards[key].flagged + cards[key].is_preferred;
   const left = lists.duplicates.filter((key) => rows.get(key)?.decision !== "remove");
-  for (const key of left.filter((key) => cards[key].can_stay)) {
+  for (const key of left.filter((key) => cards[key].can_stay && !cards[key].conflict)) {
     const { group } = cards[key];
     if (!best.has(group) || merit(key) > merit(best.get(group))) best.set(group, key);
   }
   return new Set(left.filter((key) => (best.get(cards[key].group) ?? key) === key));
 }
 
+function notRemovable() {
+  if (byId("list").value === "duplicates") return survivors();
+  return new Set(byId("list").value === "outliers" ? view.filter((key) => !cards[key].is_outlier) : []);
+}
+
 function decideTheRest(decision) {
-  const spared = decision === "remove" && byId("list").value === "duplicates" ? survivors() : new Set();
+  const spared = decision === "remove" ? notRemovable() : new Set();
   const keys = undecided().filter((key) => !spared.has(key) && (decision !== "relabel" || suggestion(key)));
   change(keys.map((key) => [key, rowFor(cards[key], decision, suggestion(key), true)]));
   showProgress();
