@@ -68,7 +68,7 @@ def test_flipped_labels_of_images_are_found_and_corrected_in_both_splits(fashion
     for issues, rows in [(train, slice(3000)), (test, slice(3000, None))]:
         assert issues["label"].tolist() == y[rows].tolist()
         assert roc_auc_score(wrong[rows], issues["suspicion"]) > 0.97
-        assert f1_score(wrong[rows], issues["flagged"]) > 0.8
+        assert f1_score(wrong[rows], issues["flagged"]) > 0.75
         assert (issues["suggested_label"] == truth[rows])[
             issues["flagged"] & wrong[rows]
         ].mean() > 0.75

@@ -150,6 +150,14 @@ def test_a_clean_rare_class_that_is_partly_known_is_not_flagged():
     assert judge(np.column_stack([0 * odds, odds]), labels, True, False).flagged.sum() < 20
 
 
+def test_a_rare_class_that_is_never_chosen_is_not_flagged_whole():
+    rng = np.random.default_rng(0)
+    odds = rng.normal(-3.3, 0.7, 4000)
+    labels = (rng.random(4000) < expit(odds)).astype(int)
+    flagged = judge(np.column_stack([0 * odds, odds]), labels, True, False).flagged
+    assert labels.sum() > 150 and flagged[labels == 1].mean() < 0.25
+
+
 def test_a_small_clean_test_split_is_judged_like_the_training_data():
     x, left, _ = customers()
     flags = []

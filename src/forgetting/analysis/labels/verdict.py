@@ -8,6 +8,7 @@ from forgetting.analysis.labels import noise
 from forgetting.analysis.labels.held_out import in_median_gaps, label_margins
 
 LEAST_FLAGGED = 0.2  # a probability; without it, clean data would always have some flags
+HARDLY_EVER = 0.1  # of the class's size
 
 
 class Verdict(NamedTuple):
@@ -48,4 +49,10 @@ def judge(logits: np.ndarray, labels: np.ndarray, learned: bool, is_outcome: boo
     if not learned:
         return no_verdict(margins)
     fitted = noise.fit(logits, labels, is_outcome)
-    return verdict(margins, noise.wrong_probability(logits, labels, fitted), margins < 0)
+    probabilities = noise.wrong_probability(logits, labels, fitted)
+    # A model that hardly ever chooses a class cannot say which of its examples are confusions.
+    chosen = np.bincount(logits.argmax(axis=1), minlength=logits.shape[1])
+    if (is_unknown := chosen[labels] <= HARDLY_EVER * np.bincount(labels)[labels]).any():
+        of_slips = noise.wrong_probability(logits, labels, fitted._replace(looseness=1))
+        probabilities[is_unknown] = of_slips[is_unknown]
+    return verdict(margins, probabilities, margins < 0)
