@@ -7,6 +7,7 @@ figure: .venv/installed
 	@.venv/bin/forgetting run results/figures/removal_curve.png --cores $(CORES)
 
 test: .venv/installed-dev
+	@.venv/bin/python -m compileall -q src # or each of the many jobs might compile it again
 	.venv/bin/pytest --numprocesses=auto --maxprocesses=4 --dist=loadgroup
 
 lint: .venv/installed-dev

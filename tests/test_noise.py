@@ -1,5 +1,7 @@
 """The model of label noise, on labels that were drawn from known models, and on whole audits."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +17,7 @@ import forgetting
 from forgetting.analysis.labels import discriminant, noise
 from forgetting.analysis.labels.verdict import LEAST_FLAGGED, flags, judge
 from forgetting.analysis.scaling import Scaled, fit_scaling
+from forgetting.auditing import outcomes
 
 
 def drawn(logits, rng):
@@ -134,6 +137,15 @@ def test_the_label_of_any_table_may_be_an_outcome(width, expected):
     x, left, _ = customers(width)
     summary = forgetting.audit((x[:800], left[:800])).summary
     assert summary["may_be_outcomes"] == bool(surprises(summary)) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("default.payment", True), ("is_readmitted", True), ("conversation", False), ("type", False)],
+)
+def test_names_of_outcomes(name, expected):
+    examples = SimpleNamespace(table=SimpleNamespace(label_column=name))
+    assert outcomes.is_named_as_one(examples) == expected
 
 
 def test_a_weak_model_does_not_take_the_rarer_outcome_for_slips():

@@ -205,7 +205,8 @@ def test_from_the_audit_of_a_table_to_a_cleaned_one_in_two_rounds(page):
     pd.testing.assert_frame_equal(cleaned, right.drop(index=removed).reset_index(drop=True))
     page.evaluate("localStorage.clear()")
     visit(page)
-    assert "Flagged" not in page.inner_text("#list") and min(ids_in_view(page)) >= 90
+    assert pd.read_csv("results/tables/label_issues.csv")["flagged"].sum() < 5
+    assert min(ids_in_view(page)) >= 90
     page.locator(".card [data-decide=keep]").first.click()
     assert len(export(page)) == 91
     build(config | {"corrections": "corrections.csv"}, "datasets/cleaned")

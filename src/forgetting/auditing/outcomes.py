@@ -8,7 +8,7 @@ from forgetting.data.dataset import Prepared, load_inputs
 from forgetting.data.examples import Examples
 
 _NAMES = (
-    r"\b(outcome|churn|attrit|exited|default|surviv|death|died|mortality|readmi|conver[st]|"
+    r"\b(outcome|churn|attrit|exited|default|surviv|death|died|mortality|readmi|conver(sion|ted)|"
     r"purchased|clicked|cancel+ed)"
 )
 

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from forgetting.auditing import previews
-from forgetting.core import home
 
 TEMPLATES = Path(__file__).parent / "templates"
 
@@ -17,7 +16,5 @@ def render(template: str, figures: list[Path], **values: Any) -> bytes:
     )
     environment.filters["grouped"] = "{:,.0f}".format
     pictures = {path.stem: previews.figure(path) for path in figures}
-    page = environment.get_template(template).render(
-        figures=pictures, results=home.results(), **values
-    )
+    page = environment.get_template(template).render(figures=pictures, **values)
     return page.encode(errors="backslashreplace")  # a file name need not be valid Unicode

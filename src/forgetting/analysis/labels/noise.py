@@ -70,8 +70,9 @@ def temperature_from_gaps(gaps: np.ndarray, labels: np.ndarray, num_classes: int
 
 def _separation(logits: np.ndarray) -> float:
     """How far the first choice stands out, in deviations among examples with the same choice."""
-    centred, chosen = logits - logits.mean(axis=1, keepdims=True), logits.argmax(axis=1)
-    sums = np.zeros((logits.shape[1],) * 2)
+    centred = logits - logits.mean(axis=1, keepdims=True)
+    choices, chosen = np.unique(logits.argmax(axis=1), return_inverse=True)
+    sums = np.zeros((len(choices), logits.shape[1]))
     np.add.at(sums, chosen, centred)
     residuals = centred - sums[chosen] / np.bincount(chosen)[chosen, None]
     return float(centred.max(axis=1).mean() / (residuals.std() + 1e-9))
@@ -81,7 +82,8 @@ def _clustering(logits: np.ndarray) -> float:
     """From 0, where the logits are one normal cloud cut into classes, to 1, where they cluster."""
     centred, num_classes = logits - logits.mean(axis=1, keepdims=True), logits.shape[1]
     deviations = centred.std(axis=0) * np.sqrt(num_classes / (num_classes - 1))
-    cloud = stream(0, "cloud").normal(centred.mean(axis=0), deviations, (CLOUD_ROWS, num_classes))
+    shape = min(CLOUD_ROWS, MAX_FITTED // num_classes), num_classes
+    cloud = stream(0, "cloud").normal(centred.mean(axis=0), deviations, shape)
     return float(np.sqrt(max(0, 1 - (_separation(cloud) / (_separation(logits) + 1e-9)) ** 2)))
 
 

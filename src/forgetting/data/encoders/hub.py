@@ -17,6 +17,7 @@ from forgetting.data.sources.folders import walk
 
 log = logging.getLogger(__name__)
 INSTALL = "pip install 'forgetting[encoders]' (in a checkout: pip install '.[encoders]')"
+LONGEST_WAIT = 86_400  # seconds
 MODULES = "modules.json"
 _FOR_PIXELS = ("augment", "crop", "flip", "cutout")
 
@@ -24,8 +25,10 @@ _FOR_PIXELS = ("augment", "crop", "flip", "cutout")
 @contextlib.contextmanager
 def quiet() -> Iterator[None]:
     """Without the notices and bars of the hub and of transformers, which a caller gets back."""
-    from huggingface_hub import utils
+    from huggingface_hub import constants, utils
 
+    # Users set a huge timeout to mean none, and that overflows in the hub's client.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT)
     with contextlib.ExitStack() as undo:
         if not utils.are_progress_bars_disabled():
             undo.callback(utils.enable_progress_bars)
