@@ -211,6 +211,13 @@ def test_a_weak_model_claims_no_number_of_wrong_labels(fashion):
     assert "still wrong" not in repr(found) and "review the spot check" in repr(found)
 
 
+def test_logits_that_say_next_to_nothing_do_not_loosen_the_labels(monkeypatch):
+    logits, labels = clusters(300, 3, 1.5, np.random.default_rng(0))
+    for temperature, is_loose in [(2, True), (noise.HOTTEST, False)]:
+        monkeypatch.setattr(noise, "fit_labels", lambda *_, t=temperature: noise.Noise(0.05, t))
+        assert (noise.fit(logits, labels, False).looseness > 1) == is_loose
+
+
 def test_no_more_labels_are_slips_than_the_surest_examples_allow():
     """The model is right where it is sure, and worse than chance elsewhere."""
     rng = np.random.default_rng(0)

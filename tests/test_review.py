@@ -123,6 +123,16 @@ def test_a_small_dataset_is_counted_exactly(count, seed):
     assert spot_check.count(sample, wrong[sample.ids], ~wrong[sample.ids]) == (wrong.sum(),) * 2
 
 
+def test_a_spot_check_with_gaps_says_why_it_does_not_count():
+    found = audit(corrections=reviewed(audit().tables["spot_check"].iloc[:60:2]))
+    assert not found.summary["measured"] and "does not count yet" in repr(found)
+
+
+def test_two_swapped_letters_are_a_misspelling():
+    labels = np.repeat([0, 1], [200, 4])
+    assert [found[:2] for found in misspellings(["two", "tow"], labels, 0 * labels)] == [(1, 0)]
+
+
 def test_misspelt_classes_are_named_and_flagged():
     table = TABLE.assign(label=TRUTH.astype(object))
     table.loc[[0, 3, 6], "label"], table.loc[[1, 4], "label"] = "aple", "pear tree"

@@ -94,6 +94,8 @@ def fit(logits: np.ndarray, labels: np.ndarray, is_outcome: bool) -> Noise:
     noise, clustering = fit_labels(logits, labels), _clustering(logits)
     if is_outcome:  # chance makes such labels loose, and in one cloud it looks like slips too
         return noise._replace(mistaken=clustering)
+    if noise.temperature > HOTTEST / 2:  # the logits say next to nothing, so neither do their gaps
+        return noise
     ratio = noise.temperature / temperature_from_gaps(top_gaps(logits), labels, logits.shape[1])
     in_one_cloud = 1 + ASSUMED_LOOSENING * (1 - 1 / ratio)
     return noise._replace(looseness=max(1, ratio * clustering, in_one_cloud))
