@@ -97,6 +97,10 @@ def _centres(points: np.ndarray, count: int) -> np.ndarray:
     return centres
 
 
+def unit(rows: np.ndarray) -> np.ndarray:
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-12)
+
+
 def means(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Of each label that occurs, in ascending order."""
     _, classes, sizes = np.unique(labels, return_inverse=True, return_counts=True)

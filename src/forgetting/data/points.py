@@ -2,15 +2,12 @@
 
 import numpy as np
 
+from forgetting.analysis.nearest import unit
 from forgetting.analysis.scaling import Scaled, fit_scaling
 from forgetting.core.randomness import stream
 from forgetting.data.dataset import chunks
 
 THUMBNAIL = 16
-
-
-def unit(rows: np.ndarray) -> np.ndarray:
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-12)
 
 
 def thumbnails(images: np.ndarray) -> np.ndarray:

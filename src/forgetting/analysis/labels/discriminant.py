@@ -6,6 +6,7 @@ It knows a class only by its mean, so it cannot learn the annotators' habits as 
 import numpy as np
 
 from forgetting.analysis.labels.kernel import MAX_FITTED
+from forgetting.analysis.nearest import unit
 from forgetting.analysis.scaling import Scaled
 from forgetting.core.randomness import stream
 from forgetting.core.threads import blocks
@@ -14,10 +15,6 @@ SHRINKAGE = 0.7  # of the covariance towards the identity; fitted on the develop
 MAX_COLUMNS = 4096
 ROWS_AT_ONCE = 4096
 NO_EXAMPLES = 1e-3  # the size of a class that has none
-
-
-def _directions(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
 
 
 def _fit(
@@ -43,7 +40,7 @@ def discriminant_logits(
     fitted = np.sort(stream(0, "discriminant").permutation(len(labels))[:MAX_FITTED])
 
     def totals(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        x = _directions(vectors[rows])
+        x = unit(vectors[rows])
         members = (labels[rows, None] == np.arange(num_classes)).astype(np.float32)
         return x.T @ x, x.T @ members, members.sum(axis=0)
 
@@ -54,6 +51,6 @@ def discriminant_logits(
     for fold, own in by_fold.items():
         weights, offsets = _fit(*(total - part for total, part in zip(whole, own, strict=True)))
         for rows in blocks(np.concatenate([np.flatnonzero(folds == fold), others]), ROWS_AT_ONCE):
-            logits[rows] += _directions(vectors[rows]) @ weights + offsets
+            logits[rows] += unit(vectors[rows]) @ weights + offsets
     logits[others] /= len(by_fold)
     return logits

@@ -15,6 +15,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit, softmax
 
 from forgetting.analysis.labels.held_out import label_losses, top_gaps
+from forgetting.analysis.nearest import means
 from forgetting.core.randomness import stream
 
 # These two were fitted on the development sets; benchmarks/label_audit.py has their ablations.
@@ -71,10 +72,8 @@ def temperature_from_gaps(gaps: np.ndarray, labels: np.ndarray, num_classes: int
 def _separation(logits: np.ndarray) -> float:
     """How far the first choice stands out, in deviations among examples with the same choice."""
     centred = logits - logits.mean(axis=1, keepdims=True)
-    choices, chosen = np.unique(logits.argmax(axis=1), return_inverse=True)
-    sums = np.zeros((len(choices), logits.shape[1]))
-    np.add.at(sums, chosen, centred)
-    residuals = centred - sums[chosen] / np.bincount(chosen)[chosen, None]
+    chosen = np.unique(logits.argmax(axis=1), return_inverse=True)[1]
+    residuals = centred - means(centred, chosen)[chosen]
     return float(centred.max(axis=1).mean() / (residuals.std() + 1e-9))
 
 

@@ -34,4 +34,4 @@ def judge_recorded(margins: np.ndarray, num_classes: int) -> Verdict:
     ratio = fitted.temperature / noise.temperature_from_gaps(gaps, sides, num_classes)
     # A network memorises most of its own errors, so a label that it still rejects is suspect.
     fitted = fitted._replace(looseness=max(ratio, 1 + noise.ASSUMED_LOOSENING / 2))
-    return verdict(margins, noise.wrong_probability(logits, sides, fitted), margins < 0)
+    return verdict(margins, noise.wrong_probability(logits, sides, fitted))

@@ -23,15 +23,15 @@ class Verdict(NamedTuple):
 
 
 def flags(probabilities: np.ndarray) -> np.ndarray:
-    """Those with the best expected F1, whose threshold is half of it (Lipton et al. 2014)."""
+    """Those with the best expected F1, whose threshold is half of it."""
     ranked = np.sort(np.nan_to_num(probabilities))[::-1]
     half_f1 = np.cumsum(ranked) / (ranked.sum() + np.arange(1, len(ranked) + 1))
     return probabilities > half_f1.max(initial=LEAST_FLAGGED)
 
 
-def verdict(margins: np.ndarray, probabilities: np.ndarray, is_doubted: np.ndarray) -> Verdict:
+def verdict(margins: np.ndarray, probabilities: np.ndarray) -> Verdict:
     flagged = flags(probabilities)
-    most = np.sum(flagged | is_doubted)
+    most = np.sum(flagged | (margins < 0))
     high = min(len(margins), np.ceil(most + np.sqrt(most + 1)))
     return Verdict(-margins, probabilities, flagged, int(high))
 
@@ -55,4 +55,4 @@ def judge(logits: np.ndarray, labels: np.ndarray, learned: bool, is_outcome: boo
     if (is_unknown := chosen[labels] <= HARDLY_EVER * np.bincount(labels)[labels]).any():
         of_slips = noise.wrong_probability(logits, labels, fitted._replace(looseness=1))
         probabilities[is_unknown] = of_slips[is_unknown]
-    return verdict(margins, probabilities, margins < 0)
+    return verdict(margins, probabilities)

@@ -130,8 +130,8 @@ def _weakness(verdicts: Verdicts) -> list[Sentence]:
     if accuracy >= WEAK or verdicts.checked or not verdicts.train.flagged.any():
         return []
     headline = (
-        f"The model disagrees with {100 - accuracy:.0f}% of the labels, and cannot tell its own "
-        "errors from theirs. Clean labels may get as many flags, so review before you change any."
+        f"The model disagrees with {100 - accuracy:.0f}% of the labels, and cannot tell which "
+        "of the two is wrong. Clean labels may get as many flags, so review before you change any."
     )
     return [Sentence("caveat", headline)]
 

@@ -10,9 +10,8 @@ from scipy.fft import dctn
 from forgetting.analysis import neighbours
 from forgetting.analysis.copies import alignment, differences
 from forgetting.analysis.copies.groups import Match, distinct_pairs
-from forgetting.analysis.nearest import Neighbours, nearest
+from forgetting.analysis.nearest import Neighbours, nearest, unit
 from forgetting.core.threads import blocks, each
-from forgetting.data.points import unit
 from forgetting.data.sources import images
 
 FINEST = 256  # the side at which a pair is last compared

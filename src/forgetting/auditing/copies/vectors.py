@@ -3,9 +3,8 @@
 import numpy as np
 
 from forgetting.analysis.copies.groups import Match, distinct_pairs
-from forgetting.analysis.nearest import Neighbours
+from forgetting.analysis.nearest import Neighbours, unit
 from forgetting.analysis.neighbours import CLOSE, close_pairs
-from forgetting.data.points import unit
 
 
 class Vectors:
