@@ -29,6 +29,7 @@ from forgetting.config.settings import Removal
 from forgetting.core import store
 from forgetting.core.process import reuse_freed_memory
 from forgetting.data.sources.builtin import SAMPLE
+from forgetting.experiments.plan import CURVE_PERCENTAGES
 from forgetting.training.devices import hardware
 
 CASES = [  # model, examples, shape, batch size
@@ -113,9 +114,7 @@ def plain_run(keep):
 
 def job():
     cores, removal = len(os.sched_getaffinity(0)), Removal()
-    sizes = [100 * (100 - int(percent)) for percent in removal.percentages] * len(
-        removal.strategies
-    )
+    sizes = [100 * (100 - int(percent)) for percent in CURVE_PERCENTAGES] * len(removal.strategies)
     folds = [8_000] * 5  # that `auto` needs
     keeps, started = sorted([10_000, *sizes] * 3 + folds, reverse=True), time.perf_counter()
     with multiprocessing.get_context("spawn").Pool(cores) as pool:

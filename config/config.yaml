@@ -7,7 +7,7 @@ data_seed: 0
 seeds: [1, 2, 3]
 training: {} # what is unset comes from the model's default recipe
 removal:
-  percentages: [20, 40, 60, 80]
+  percentages: null # 20, 40, 60 and 80 for the curve; steps of 10 for the advice
   strategies: [least_forgotten, random, auto] # named for what goes first
   budget: epochs
   metric: last

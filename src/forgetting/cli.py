@@ -101,8 +101,12 @@ def _findings(arguments: argparse.Namespace) -> None:
         study, page = open_study(settings), paths.page(ANSWERS[arguments.command][1])
         making.make(study, [study.job(page)], arguments.cores)
         found = json.loads(paths.page("summary").read_bytes())
-        describe = summary.for_terminal if arguments.command == "audit" else pruning.for_terminal
-        print(*describe(found), f"Open {page.resolve()}", sep="\n")
+        if arguments.command == "prune":
+            making.make(study, [*map(study.job, pruning.advised())], arguments.cores)
+            lines = pruning.for_terminal(found, study.plan)
+        else:
+            lines = summary.for_terminal(found)
+        print(*lines, f"Open {page.resolve()}", sep="\n")
     if before and (worse := baseline.what_got_worse(before, found)):
         print(f"Worse than the baseline: {'; '.join(worse)}.")
         sys.exit(WORSE)

@@ -33,6 +33,62 @@ use rule train_with_stats as retrain with:
     priority: wiring.longest_first
 
 
+rule retrain_for_advice:
+    """Select subsets of one fold and retrain on each. Later seeds take only the open percentages."""
+    input:
+        data=ancient(wiring.input("data")),  # from prepare
+        vectors=ancient(wiring.input("vectors")),  # from encode, if there is an encoder
+        scores=wiring.input("scores"),  # from aggregate_forgetting, without that fold
+        audit=wiring.input("audit"),  # from judge_labels, likewise
+        runs=wiring.input("runs"),  # from this rule: the first seed's, of all folds
+    output:
+        update("<results>/runs/{dataset}/searched/{model}-{part}-{key}/seed{seed}.pkl"),
+    log:
+        "<results>/logs/retrain_for_advice/{dataset}/{model}-{part}-{key}/seed{seed}.log",
+    conda:
+        ENVIRONMENT
+    threads: wiring.threads
+    resources:
+        gpu=wiring.gpus,
+        mem_mb=wiring.mem_mb,
+        runtime=wiring.minutes,
+    params:
+        job=wiring.launcher,
+        spec=wiring.spec,
+    shell:
+        "{params.job} retrain_network {params.spec:q} --data {input.data:q} "
+        "--vectors {input.vectors:q} --scores {input.scores:q} --audit {input.audit:q} "
+        "--runs {input.runs:q} --output {output:q} --threads {threads} --log {log:q}"
+
+
+rule fit_for_advice:
+    """The same with boosted trees, or with the user's scikit-learn estimator."""
+    input:
+        data=ancient(wiring.input("data")),
+        vectors=ancient(wiring.input("vectors")),
+        scores=wiring.input("scores"),
+        audit=wiring.input("audit"),
+        runs=wiring.input("runs"),
+    output:
+        "<results>/runs/{dataset}/fitted/{model}-{part}-{key}/seed{seed}.pkl",
+    log:
+        "<results>/logs/fit_for_advice/{dataset}/{model}-{part}-{key}/seed{seed}.log",
+    conda:
+        ENVIRONMENT
+    threads: wiring.threads
+    resources:
+        gpu=0,
+        mem_mb=wiring.mem_mb,
+        runtime=wiring.minutes,
+    params:
+        job=wiring.launcher,
+        spec=wiring.spec,
+    shell:
+        "{params.job} fit_estimator {params.spec:q} --data {input.data:q} "
+        "--vectors {input.vectors:q} --scores {input.scores:q} --audit {input.audit:q} "
+        "--runs {input.runs:q} --output {output:q} --threads {threads} --log {log:q}"
+
+
 rule list_subset:
     """List what a strategy keeps after removing a percentage, with names and labels."""
     input:

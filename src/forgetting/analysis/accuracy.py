@@ -1,7 +1,7 @@
-"""What one set of runs loses against another, with a bound over seeds and test examples.
+"""What one set of runs loses against another, with a bound over runs and test examples.
 
-Runs are arrays of (seeds, test examples) that say which were classified right. Losses are in
-points.
+Runs are arrays of (replicates, examples) that say which were classified right. A replicate is a
+seed or a fold, and has NaN for an example that it did not test. Losses are in points.
 """
 
 import math
@@ -12,16 +12,15 @@ import numpy as np
 from forgetting.analysis.grouping import Grouping
 
 RISK = 0.05
-UNSEEN = 3  # n examples that all agree still leave room for a share of 3/n that would not
 
 
 class Loss(NamedTuple):
     mean: float
-    bound: float  # one-sided
+    bound: float  # one-sided; 100 where nothing can be said
 
     @property
     def least(self) -> float:
-        return 2 * self.mean - self.bound
+        return 2 * self.mean - self.bound if self.bound < 100 else -100
 
 
 def class_accuracies(correct: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -30,9 +29,15 @@ def class_accuracies(correct: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return 100 * np.bincount(labels, correct) / np.where(sizes, sizes, np.nan)
 
 
-def least_examples(classes: int, tolerance: float) -> int:
+def _unseen(count: float, risk: float) -> float:
+    """So many examples that all agree leave room for these points: the rule of three."""
+    return 100 * min(1, -math.log(risk) / count)
+
+
+def least_examples(classes: int, tolerance: float, risk: float = RISK) -> int:
     """Of each class. With fewer, even no loss has a balanced bound above the tolerance."""
-    return math.ceil(100 * UNSEEN / classes / tolerance) if classes * tolerance < 100 else 1
+    allowed = classes * tolerance
+    return math.ceil(-100 * math.log(risk) / allowed) if allowed < 100 else 1
 
 
 def independent(labels: np.ndarray, grouping: Grouping | None) -> np.ndarray:
@@ -42,49 +47,48 @@ def independent(labels: np.ndarray, grouping: Grouping | None) -> np.ndarray:
     return np.bincount(labels)
 
 
+def balanced_weights(labels: np.ndarray) -> np.ndarray:
+    sizes = np.bincount(labels)
+    return 1 / (sizes[labels] * np.count_nonzero(sizes))
+
+
+def _variance(totals: np.ndarray) -> float:
+    """Of the sum of independent, centred totals."""
+    return float(totals @ totals) * len(totals) / (len(totals) - 1)
+
+
 def _loss(
-    full: np.ndarray,
-    other: np.ndarray,
-    weights: np.ndarray,
-    unseen: float,
-    rivals: int,
-    grouping: Grouping | None,
+    lost: np.ndarray, weights: np.ndarray, unseen: float, grouping: Grouping | None, risk: float
 ) -> Loss:
-    """Seeds and examples are crossed random effects. `unseen` is what no example may have shown."""
+    """The variance is clustered in two ways (Cameron et al. 2011): by example and by replicate."""
     from scipy.special import stdtrit  # slow to import, and few tables need it
 
-    arms = 100.0 * np.stack([full, other])
-    _, seeds, examples = arms.shape
-    by_seed, by_example = (arms @ weights)[..., None], arms.mean(axis=1, keepdims=True)
-    losses = (by_example[0] - by_example[1]).ravel()
-    mean = float(losses @ weights)
-    clusters = grouping.clusters() if grouping else np.arange(examples)
+    tests = np.sum(~np.isnan(lost), axis=0)
+    by_example = np.nansum(lost, axis=0) / tests
+    mean = float(by_example @ weights)
+    clusters = grouping.clusters() if grouping else np.arange(len(weights))
     shares = np.bincount(clusters, weights)
-    if len(shares) < 2:
+    if min(len(shares), len(lost)) < 2:
         return Loss(mean, 100.0)
-    squares = weights**2 * examples / (examples - 1)
-    # What single predictions vary by, whatever the seed and the example. Both margins hold it.
-    residual = arms - by_seed - by_example + by_seed.mean(axis=1, keepdims=True)
-    noise = (residual**2 @ squares).sum() / ((seeds - 1) * seeds)
-    t_examples = stdtrit(1 / (shares @ shares) - 1, 1 - RISK)
+    of_examples = _variance(np.bincount(clusters, weights * (by_example - mean)))
+    of_replicates = _variance(np.nan_to_num(lost - mean) @ (weights / tests))
 
-    # Welch's t over seeds. A few seeds can agree by luck, but the noise is there all the same.
-    spreads = by_seed.var(axis=1, ddof=1) / seeds + 1e-12
-    t_seeds = stdtrit((seeds - 1) * spreads.sum() ** 2 / (spreads**2).sum(), 1 - RISK / rivals)
-    of_seeds = max(spreads.sum() * t_seeds**2, noise * t_examples**2)
-    by_cluster = np.bincount(clusters, weights * (losses - mean))
-    spread = by_cluster @ by_cluster * len(shares) / (len(shares) - 1)
-    of_examples = max(0, spread - noise) * t_examples**2
-    return Loss(mean, min(100.0, mean + float(np.sqrt(of_seeds + of_examples + unseen**2))))
+    # Both hold what single predictions vary by, so that is counted once.
+    centre = np.where(tests > 1, by_example, mean)
+    residuals = np.nan_to_num(lost - centre) * weights / np.sqrt(tests * np.maximum(1, tests - 1))
+    of_both = sum(np.sum(np.bincount(clusters, row) ** 2) for row in residuals)
+
+    t_examples, t_replicates = stdtrit([1 / (shares @ shares) - 1, len(lost) - 1], 1 - risk)
+    squared = t_examples**2 * of_examples + t_replicates**2 * max(0, of_replicates - of_both)
+    return Loss(mean, min(100.0, mean + math.sqrt(squared + unseen**2)))
 
 
 def accuracy_loss(
-    full: np.ndarray, other: np.ndarray, rivals: int = 1, grouping: Grouping | None = None
+    full: np.ndarray, other: np.ndarray, grouping: Grouping | None = None, risk: float = RISK
 ) -> Loss:
-    """`other` may be the best of several `rivals` on other examples; its seeds' luck stays."""
-    weights = np.full(full.shape[1], 1 / max(1, full.shape[1]))
-    count = max(1, independent(np.zeros(len(weights), int), grouping).sum())
-    return _loss(full, other, weights, 100 * UNSEEN / count, rivals, grouping)
+    count = full.shape[1]
+    unseen = _unseen(independent(np.zeros(count, int), grouping).sum(), risk)
+    return _loss(100.0 * full - 100.0 * other, np.full(count, 1 / count), unseen, grouping, risk)
 
 
 def balanced_loss(
@@ -92,13 +96,13 @@ def balanced_loss(
     other: np.ndarray,
     labels: np.ndarray,
     classes: np.ndarray,
-    rivals: int = 1,
     grouping: Grouping | None = None,
+    risk: float = RISK,
 ) -> Loss:
     """In the mean accuracy of the `classes`. One with no example here may have lost everything."""
-    present = independent(labels, grouping)[np.intersect1d(classes, labels)]
-    unseen = 100 * min(1, UNSEEN / present.min(initial=len(labels) + 1)) / len(classes)
-    weights = 1 / (np.bincount(labels)[labels] * len(present))
-    mean, bound = _loss(full, other, weights, unseen, rivals, grouping)
+    present = independent(labels, grouping)[np.unique(labels)]
+    unseen = _unseen(present.min(), risk) / len(classes)
+    lost = 100.0 * full - 100.0 * other
+    mean, bound = _loss(lost, balanced_weights(labels), unseen, grouping, risk)
     known = len(present) / len(classes)
-    return Loss(mean, known * bound + 100 * (1 - known))
+    return Loss(mean, known * bound + 100 * (1 - known) if bound < 100 else bound)

@@ -1,112 +1,156 @@
-"""How much can be removed: chosen on one part of the test examples, and confirmed on the other."""
+"""How much can be removed: percentages are tested from the smallest up, until one fails.
+
+Such a fixed sequence has the risk of a single test. Each test has two looks, which share that risk:
+a strict one at the first seed, and one at all seeds, which only the doubtful percentages need.
+"""
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from forgetting.analysis.accuracy import Loss, accuracy_loss, balanced_loss, class_accuracies
+from forgetting.analysis import accuracy
+from forgetting.analysis.accuracy import Loss
 from forgetting.analysis.grouping import Grouping
-from forgetting.core.randomness import stream
 
-Runs = np.ndarray  # (seeds, test examples): which were classified right
-
-
-@dataclass
-class Advice:
-    strategy: str
-    percent: float  # the most that was confirmed; 0 if nothing was
-    verdict: str
-    chosen_percent: float
-    assessed_percent: float  # what the rest describes: `percent`, or else the least that was tried
-    choosing_bound: float
-    loss: float  # this and the rest are from the confirming part
-    loss_bound: float
-    balanced_loss: float
-    balanced_loss_bound: float
-    worst_class: int
-    worst_class_change: float
+FIRST_RISK = 0.005
+FINAL_RISK = accuracy.RISK - FIRST_RISK
+SAFE, TOO_MUCH, UNSURE = "safe", "loses too much", "too little evidence"
 
 
-class Choice(NamedTuple):
-    percent: float  # the most that seems safe
-    rank: tuple[float, ...]  # lowest for the strategy of which most is likely to be confirmed
+class Losses(NamedTuple):
+    plain: Loss
+    balanced: Loss
+
+    @property
+    def mean(self) -> float:
+        return max(self.plain.mean, self.balanced.mean)
+
+    @property
+    def bound(self) -> float:
+        return max(self.plain.bound, self.balanced.bound)
+
+    @property
+    def least(self) -> float:
+        return max(self.plain.least, self.balanced.least)
 
 
-def choosing_part(labels: np.ndarray, seed: int, grouping: Grouping | None = None) -> np.ndarray:
-    """A third of each class. Confirming takes more examples than choosing does."""
-    if grouping:  # whole groups, or the earliest period
-        folds = grouping.folds(labels, seed, 3)
-        return (folds == folds.min()) & (folds < folds.max())
-    order = np.lexsort((stream(seed, "parts").random(len(labels)), labels))
-    return np.argsort(order) % 3 == 1
-
-
-def _last_passing(percents: Iterable[float], passes: Callable[[float], bool]) -> float:
-    """From the smallest up, until one fails. That keeps the risk at that of a single test."""
-    return max(itertools.takewhile(passes, sorted(percents)), default=0.0)
-
-
-def beats_guessing(full: Runs, labels: np.ndarray) -> bool:
-    """By over two standard errors of balanced accuracy, in which every blind guess gets alike."""
-    sizes = np.bincount(labels)
-    sizes, recalls = sizes[sizes > 0], class_accuracies(full.mean(axis=0), labels)[sizes > 0]
-    chance = 1 / len(sizes)
-    error = chance * np.sqrt(chance * (1 - chance) * (1 / sizes).sum())
-    return bool(recalls.mean() / 100 > chance + 2 * error)
+def _replicates(right: np.ndarray) -> np.ndarray:
+    """The folds, whose seeds share a ranking; or else the seeds."""
+    return right.mean(axis=0) if right.shape[1] > 1 else right[:, 0]
 
 
 @dataclass
 class Trials:
-    """The runs on all data and, by strategy and percentage, on subsets."""
+    """`right` is by percentage, with 0 for all the data, and is shaped (seeds, folds, examples).
 
-    full: Runs
-    pruned: dict[str, dict[float, Runs]]
+    It is NaN where a fold did not test an example. A percentage has the first seed, or all.
+    """
+
+    right: dict[float, np.ndarray]
     labels: np.ndarray
     classes: np.ndarray  # all that there are, in training too
     grouping: Grouping | None = None
 
-    def losses(self, strategy: str, percent: float, part: np.ndarray) -> tuple[Loss, Loss]:
-        """In accuracy and in balanced accuracy."""
-        full, pruned = self.full[:, part], self.pruned[strategy][percent][:, part]
-        design = len(self.pruned), self.grouping[part] if self.grouping else None
-        balanced = balanced_loss(full, pruned, self.labels[part], self.classes, *design)
-        return accuracy_loss(full, pruned, *design), balanced
+    @property
+    def percentages(self) -> list[float]:
+        return sorted(filter(None, self.right))
 
-    def choose(self, strategy: str, part: np.ndarray, tolerance: float) -> Choice:
-        percents = self.pruned[strategy]
-        losses = {percent: self.losses(strategy, percent, part) for percent in percents}
-        # Twice the examples will confirm, so their bounds will be narrower by about √2.
-        bounds = {
-            percent: max(loss.mean + (loss.bound - loss.mean) / np.sqrt(2) for loss in both)
-            for percent, both in losses.items()
+    def _losses(self, percent: float, seeds: int, risk: float) -> Losses:
+        runs = _replicates(self.right[0][:seeds]), _replicates(self.right[percent][:seeds])
+        return Losses(
+            accuracy.accuracy_loss(*runs, self.grouping, risk),
+            accuracy.balanced_loss(*runs, self.labels, self.classes, self.grouping, risk),
+        )
+
+    @cached_property
+    def first_look(self) -> dict[float, Losses]:
+        return {percent: self._losses(percent, 1, FIRST_RISK) for percent in self.percentages}
+
+    @cached_property
+    def losses(self) -> dict[float, Losses]:
+        """From all the seeds that each percentage has."""
+        return {p: self._losses(p, len(self.right[p]), FINAL_RISK) for p in self.percentages}
+
+    def by_class(self, percent: float, seeds: int | None = None) -> np.ndarray:
+        """The accuracies, with NaN for a class that was not tested."""
+        right = np.nanmean(self.right[percent][:seeds], axis=(0, 1))
+        return accuracy.class_accuracies(right, self.labels)
+
+    def class_changes(self, percent: float) -> np.ndarray:
+        return self.by_class(percent) - self.by_class(0, len(self.right[percent]))
+
+    @property
+    def class_sizes(self) -> np.ndarray:
+        """Of each of the `classes`, the independent examples that were tested."""
+        sizes = accuracy.independent(self.labels, self.grouping)
+        return np.pad(sizes, (0, self.classes.max() + 1))[self.classes]
+
+    @property
+    def beats_guessing(self) -> bool:
+        """By two standard errors of balanced accuracy, in which every blind guess gets alike."""
+        sizes = np.unique(self.labels, return_counts=True)[1]
+        chance = 1 / len(sizes)
+        error = chance * np.sqrt(chance * (1 - chance) * (1 / sizes).sum())
+        return bool(np.nanmean(self.by_class(0)) / 100 > chance + 2 * error)
+
+    def _last(self, holds: Callable[[float], bool]) -> float:
+        return max(itertools.takewhile(holds, self.percentages), default=0.0)
+
+    def doubtful(self, tolerance: float) -> list[float]:
+        """The percentages that the first seed leaves open, up to just past where it would stop."""
+        looks = self.first_look
+        within = max((p for p in looks if looks[p].mean <= tolerance), default=0)
+        reach = min((p for p in looks if p > within), default=within)
+        return [p for p in looks if p <= reach and looks[p].least <= tolerance < looks[p].bound]
+
+    def confirmed(self, tolerance: float) -> float:
+        def passes(percent: float) -> bool:
+            is_final = len(self.right[percent]) > 1
+            is_early = self.first_look[percent].bound <= tolerance
+            return is_early or (is_final and self.losses[percent].bound <= tolerance)
+
+        return self._last(passes)
+
+    def possible(self, tolerance: float) -> float:
+        """The most before a loss above the tolerance is shown."""
+        not_ruled_out = self._last(lambda percent: self.losses[percent].least <= tolerance)
+        return max(not_ruled_out, self.confirmed(tolerance))
+
+    def estimated(self, tolerance: float) -> float:
+        """Where the nearest rising curve crosses the tolerance."""
+        from scipy.optimize import isotonic_regression  # slow to import
+
+        rising = isotonic_regression([found.mean for found in self.losses.values()]).x
+        smooth = dict(zip(self.percentages, rising, strict=True))
+        crossing = self._last(lambda percent: smooth[percent] <= tolerance)
+        return max(self.confirmed(tolerance), min(crossing, self.possible(tolerance)))
+
+    def verdicts(self, tolerance: float) -> dict[float, str]:
+        confirmed = self.confirmed(tolerance)
+        return {
+            percent: SAFE
+            if percent <= confirmed
+            else TOO_MUCH
+            if lost.least > tolerance
+            else UNSURE
+            for percent, lost in self.losses.items()
         }
-        likely = _last_passing(percents, lambda percent: bounds[percent] <= tolerance)
-        most = _last_passing(percents, lambda p: max(loss.mean for loss in losses[p]) <= tolerance)
-        return Choice(most, rank=(not most, -likely, bounds[likely or min(percents)]))
 
-    def confirm(self, strategy: str, chosen: float, part: np.ndarray, tolerance: float) -> Advice:
-        def is_safe(percent: float) -> bool:
-            bounds = (found.bound for found in self.losses(strategy, percent, part))
-            return percent <= chosen and max(bounds) <= tolerance
+    def bound_with(self, percent: float, seeds: int) -> float:
+        """Roughly the bound that so many seeds would give, if the loss stayed as it is."""
+        from scipy.special import ndtri
 
-        safe = _last_passing(self.pruned[strategy], is_safe)
-        assessed = safe or min(self.pruned[strategy])
-        plain, balanced = self.losses(strategy, assessed, part)
-        is_loss_clear = max(plain.least, balanced.least) > tolerance and plain.bound < 100
-        verdict = "safe" if safe else "loses too much" if is_loss_clear else "too little evidence"
-        change = self.pruned[strategy][assessed].mean(axis=0) - self.full.mean(axis=0)
-        changes = class_accuracies(change[part], self.labels[part])
-        worst = int(np.nanargmin(changes))
-        choosing_bound = self.losses(strategy, assessed, ~part)[0].bound
-        figures = choosing_bound, *plain, *balanced, worst, changes[worst]
-        return Advice(strategy, safe, verdict, chosen, assessed, *figures)
-
-
-def recommend(trials: Trials, choosing: np.ndarray, tolerance: float) -> list[Advice]:
-    """For each strategy, in the order of the choosing part's preference. The first is advised."""
-    choices = {name: trials.choose(name, choosing, tolerance) for name in trials.pruned}
-    order = sorted(choices, key=lambda name: choices[name].rank)
-    return [trials.confirm(name, choices[name].percent, ~choosing, tolerance) for name in order]
+        done = len(self.right[percent])
+        if done == 1:
+            return self.losses[percent].bound
+        lost = 100 * np.nanmean(self.right[0][:done] - self.right[percent], axis=1)
+        spared = lost.var(axis=0, ddof=1) * (1 / done - 1 / seeds) * ndtri(FINAL_RISK) ** 2
+        weights = np.full(len(spared), 1 / len(spared)), accuracy.balanced_weights(self.labels)
+        return max(
+            loss.mean + np.sqrt(max(0, (loss.bound - loss.mean) ** 2 - spared @ weight**2))
+            for loss, weight in zip(self.losses[percent], weights, strict=True)
+        )

@@ -166,7 +166,7 @@ class Training(Section):
 
 
 class Removal(Section):
-    percentages: Annotated[Percentages, Field(min_length=1)] = [20.0, 40.0, 60.0, 80.0]
+    percentages: Annotated[Percentages, Field(min_length=1)] | None = None
     strategies: Annotated[list[str], *Listed, Field(min_length=1)] = [
         "least_forgotten",
         "random",
@@ -175,7 +175,16 @@ class Removal(Section):
     budget: Literal["epochs", "steps"] = "epochs"
     metric: Literal["last", "best"] = "last"
     tolerance: Positive = 1.0
+    folds: Annotated[int, Field(ge=1, le=20), Number] | None = None
+    estimator: str = "auto"
     training: Training = Training()
+
+    @field_validator("estimator")
+    @classmethod
+    def _known_estimator(cls, name: str) -> str:
+        if name not in (known := ("auto", "none", "trees")) and not re.fullmatch(REFERENCE, name):
+            raise ValueError(unknown("estimator", name, [*known, "module:function"]))
+        return name
 
 
 class Noise(Section):

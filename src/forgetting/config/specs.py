@@ -108,6 +108,8 @@ class Vectors:
 class Holdout:
     percent: float
     seed: int
+    folds: int = 0  # with any, what is held out is one fold of a cross-validation
+    fold: int = 0
 
 
 @dataclass(frozen=True)
@@ -157,6 +159,18 @@ class Subset:
     strategy: Strategy | None = None
     holdout: Holdout | None = None
     keep_unseen: bool = False  # nothing is known of an example that recorded runs never saw
+
+
+@dataclass(frozen=True)
+class Retraining:
+    """Of one seed and fold, for the pruning advice. It has a `run` or an `estimator`."""
+
+    seed: int = field(metadata=UNNAMED)
+    subset: Subset  # but for its percentage
+    percentages: tuple[float, ...]  # with 0 for all the data
+    tolerance: float  # by which a later seed picks among them
+    run: Run | None = None
+    estimator: str = ""
 
 
 @dataclass(frozen=True)

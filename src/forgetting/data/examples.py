@@ -106,9 +106,13 @@ class Examples:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The positions to train on and to test on. `or_none` allows an empty holdout."""
         train = np.flatnonzero(self.usable[self.span("train")])
+        tested = self.span("test") if "test" in self.splits else slice(0, 0)
+        test = tested.start + np.flatnonzero(self.usable[tested])
+        if holdout and holdout.folds:
+            train, held = self._fold(train, holdout)
+            return train, np.concatenate([held, test])
         if holdout is None or self.copies is None:
-            tested = self.span("test") if "test" in self.splits else slice(0, 0)
-            return train, tested.start + np.flatnonzero(self.usable[tested])
+            return train, test
         # By the given labels, so that corrections leave the same examples held out.
         given = np.flatnonzero(self.given_labels[self.span("train")] != NO_LABEL)
         labels = self.given_labels[given]
@@ -121,6 +125,14 @@ class Examples:
             what = "groups or periods" if self.grouping else "distinct examples"
             raise UserError(f"There are too few {what} per class to hold any out.")
         return train[~is_test], train[is_test]
+
+    def _fold(self, train: np.ndarray, holdout: Holdout) -> tuple[np.ndarray, np.ndarray]:
+        """In time, the folds are the periods of the later half, and each learns from its past."""
+        if self.grouping and self.grouping.is_time:
+            periods = self.folds(train, holdout.seed, 2 * holdout.folds) - holdout.folds
+            return train[periods < holdout.fold], train[periods == holdout.fold]
+        is_held = self.folds(train, holdout.seed, holdout.folds) == holdout.fold
+        return (train, train[:0]) if is_held.all() else (train[~is_held], train[is_held])
 
     def audited(self, holdout: Holdout | None) -> tuple[np.ndarray, np.ndarray]:
         """The positions that an audit's models learn from, and all the other usable ones."""

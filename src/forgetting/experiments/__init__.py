@@ -12,6 +12,7 @@ from types import ModuleType
 NAMES = (
     "removal_curve",
     "removal_runs",
+    "removal_loss",
     "recommendation",
     "examples",
     "correction_gain",

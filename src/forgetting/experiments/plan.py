@@ -27,6 +27,7 @@ Jobs = tuple[Job, ...]  # one per seed
 Needs = dict[str, Any]
 MAX_PRESENTATIONS = 500_000_000
 MAX_LOGITS = 100_000_000  # examples × classes; beyond it, labels are judged as from recorded runs
+CURVE_PERCENTAGES = [20.0, 40.0, 60.0, 80.0]
 SMALL_SECONDS = 20  # a fold on one core, up to which starting a job for each would cost too much
 
 
@@ -39,7 +40,7 @@ class Plan:
         self.settings = settings
         self.seeds = sorted(settings.seeds)
         self.folder = sources.folder_name(settings)
-        self._own_code = cache(lambda *references: OwnCode(references, code_digest(*references)))
+        self.own_code = cache(lambda *references: OwnCode(references, code_digest(*references)))
 
     @cached_property
     def name(self) -> str:
@@ -94,6 +95,14 @@ class Plan:
             return None
         return Holdout(self.settings.holdout_percent, self.settings.data_seed)
 
+    def of_fold(self, holdout: Holdout) -> "Plan":
+        """With the first seed alone, and with no run or audit that sees that fold."""
+        plan = Plan(self.settings.model_copy(update={"seeds": self.seeds[:1]}))
+        plan.given, plan.data, plan.vectors = self.given, self.data, self.vectors
+        plan.holdout, plan.own_code = holdout, self.own_code
+        plan.observed = plan.scoring
+        return plan
+
     def _sizes(self, run: Run, subset: Job | None) -> list[int] | None:
         """Of the sets that an image run makes batches of. Reviews and groups make them unknown."""
         if self.settings.corrections or self.survey.folding:
@@ -145,7 +154,7 @@ class Plan:
                 f"{dataset}/{kind}/{model}-{title}" if title else f"{dataset}/{kind}/{model}",
                 Run(seed, recipe, corruption=corruption, **fields),
                 methods,
-                own_code=self._own_code(recipe.model, module) if module else None,
+                own_code=self.own_code(recipe.model, module) if module else None,
                 data=(self.data,),
                 vectors=_one(self.vectors),
                 subset=subsets[index : index + 1],
@@ -174,7 +183,7 @@ class Plan:
             names[0] if len(names) < 4 else "all",
             Scores(names, seeds, own or None),
             digests("aggregate", *(f"score.{name}" for name in names if name not in own)),
-            own_code=self._own_code(*own.values()) if own else None,
+            own_code=self.own_code(*own.values()) if own else None,
             runs=runs,
         )
 
@@ -329,6 +338,11 @@ class Plan:
             f"{name}-{percent:g}", "prune", scores, strategy, percent=float(percent)
         )
 
+    def offered(self, name: str, percent: float) -> Job:
+        """The subset to list or export. It feeds no accuracy, so it is of all training examples."""
+        subset = self.pruned(name, percent, self.observed)[0]
+        return replace(subset, spec=replace(subset.spec, holdout=None))
+
     def retrained(self, subsets: Jobs, recipe: Recipe | None = None) -> Jobs:
         return self.runs(
             "retrained",
@@ -345,20 +359,12 @@ class Plan:
             return self.runs("scoring", recipe=recipe, record=True, holdout=self.holdout)
         return self.runs("retrained", "none", recipe, holdout=self.holdout)
 
-    def _removal(self, strategies: Iterable[str]) -> dict[tuple[str, float], Jobs]:
-        runs = {("none", 0.0): self.baseline(self.retraining_recipe, self.recipe)}
-        for name in strategies:
-            for percent in sorted(filter(None, self.settings.removal.percentages)):
-                runs[name, percent] = self.retrained(self.pruned(name, percent))
-        return runs
-
     @cached_property
     def removal(self) -> dict[tuple[str, float], Jobs]:
         """The removal curve's runs, by strategy and percentage."""
-        return self._removal(self.settings.removal.strategies)
-
-    @cached_property
-    def candidates(self) -> dict[tuple[str, float], Jobs]:
-        """The same for the recommendation, where any strategy has to beat random."""
-        has_random = "random" in self.settings.removal.strategies
-        return self.removal if has_random else self.removal | self._removal(["random"])
+        runs = {("none", 0.0): self.baseline(self.retraining_recipe, self.recipe)}
+        percentages = self.settings.removal.percentages or CURVE_PERCENTAGES
+        for name in self.settings.removal.strategies:
+            for percent in sorted(filter(None, percentages)):
+                runs[name, percent] = self.retrained(self.pruned(name, percent))
+        return runs

@@ -1,91 +1,100 @@
-"""How much can be dropped."""
+"""How much can be removed: the page, and the lines on the terminal."""
 
 import json
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from forgetting.auditing import previews
 from forgetting.auditing.render import render
 from forgetting.auditing.summary import Summary, headlines
 from forgetting.config import paths
+from forgetting.config.pasting import command
 from forgetting.core import csv
-from forgetting.experiments.parts.curves import Trial, trials
-from forgetting.experiments.parts.subtitles import describe_retraining
+from forgetting.experiments.parts.advice import REFUSALS, Advice
+from forgetting.experiments.parts.subtitles import describe_search
 from forgetting.experiments.plan import Needs, Plan
+from forgetting.experiments.search import Search
 
 EXPLANATIONS = {
-    "auto": "drops flagged labels, then keeps a spread of every class, dense where it is unsure",
-    "random": "drops examples at random, and is what the others have to beat",
+    "auto": "drops likely wrong labels, then keeps a spread of every class, dense where it is hard",
+    "random": "drops examples at random",
     "least_forgotten": "drops the examples that were forgotten least often, as the paper does",
     "most_forgotten": "drops the examples that were forgotten most often",
     "ccs": "drops the hardest examples, and keeps an even spread over the difficulty of the rest",
     "dual": "keeps what is hard and uncertain early on, and easier examples as more is removed",
 }
-SAFE = (
-    "{percent:g}% can be removed with {strategy}. On other test examples that lost {loss:z.2f} "
-    "points of accuracy and {balanced_loss:z.2f} of balanced accuracy, and at most "
-    "{loss_bound:.2f} and {balanced_loss_bound:.2f}.\nThe examples to keep: {subset}"
-)
-TOO_FEW = (
-    "Test {units} of the class {smallest_class} that can confirm: {smallest_class_examples:,}; "
-    "a removal.tolerance of {tolerance:g} needs at least {needed_per_class:,}"
-)
-UNSAFE = "No removal is shown to be safe. At {assessed_percent:g}%: {verdict}; see the page"
+WARNINGS = "warning", "evidence"  # the kinds of the audit's sentences that bear on the advice
 
 
-def needs(plan: Plan) -> Needs:
+def _given(plan: Plan) -> Needs:
     return {
-        "lists": [paths.subset(name, percent) for name, percent in plan.candidates if percent],
-        "summary": paths.page("summary"),
-        "tables": [paths.table("recommendation"), paths.table("removal_curve")],
-        "figures": [paths.figure("removal_curve")],
-        "runs": trials(plan.candidates),
-        "subtitle": describe_retraining(plan),
-        "metric": plan.settings.removal.metric,
-        "copies": paths.table("duplicates"),
+        "tables": [paths.table("recommendation"), paths.table("removal_loss")],
+        "settings": plan.settings.model_dump(exclude_defaults=True),
+        "seeds": plan.seeds,
     }
 
 
-def for_terminal(summary: Summary) -> list[str]:
-    lines = headlines(summary, "warning", "evidence")
-    best = csv.read(paths.table("recommendation")).iloc[0]
-    if summary["learned"]:
-        if best["smallest_class_examples"] < best["needed_per_class"]:
-            units = "groups" if summary["folds"] == "group" else "examples"
-            lines.append(TOO_FEW.format(units=units, **best))
-        lines.append((SAFE if best["percent"] else UNSAFE).format(**best))
-    return lines
+def needs(plan: Plan) -> Needs:
+    search = Search(plan)
+    return _given(plan) | {
+        "summary": paths.page("summary"),
+        "figure": paths.figure("removal_loss"),
+        "linked": paths.page("report"),
+        "words": {
+            "subtitle": describe_search(search),
+            "model": search.model,
+            "folds": search.folds,
+            "has_test": bool(plan.survey.num_test),
+            "explanation": EXPLANATIONS.get(search.strategy, "goes by the score in its name"),
+        },
+    }
 
 
-def _saved(runs: list[Trial], strategy: str, percent: float) -> dict[str, Any]:
-    def mean(wanted: tuple[str, float]) -> np.ndarray:
-        chosen = (run.read() for run in runs if (run.strategy, run.percent) == wanted)
-        return np.mean([(run["num_trained"], run["seconds"]) for run in chosen], axis=0)
+def _advice(
+    summary: Summary, tables: list[Path], settings: dict[str, Any], seeds: list[int]
+) -> Advice:
+    found, losses = map(csv.read, tables)
+    units = "groups" if summary["folds"] == "group" else "examples"
+    return Advice(found.iloc[0], losses.set_index("percent"), settings, seeds, units)
 
-    (everything, full_seconds), (kept, seconds) = mean(("none", 0)), mean((strategy, percent))
-    return {"examples": everything - kept, "seconds": seconds, "full_seconds": full_seconds}
+
+def advised() -> list[Path]:
+    """The list of what to keep, if a removal is confirmed. No plan can know it beforehand."""
+    found = csv.read(paths.table("recommendation")).iloc[0]
+    return [paths.subset(found["strategy"], found["percent"])] if found["percent"] else []
+
+
+def for_terminal(summary: Summary, plan: Plan) -> list[str]:
+    lines = headlines(summary, *WARNINGS)
+    for said in _advice(summary, **_given(plan)).statements():
+        lines += [said.headline, *(f"  {part}" for part in (said.detail, said.command) if part)]
+    return lines + [f"The examples to keep: {path}" for path in advised()]
 
 
 def page(
     summary: Path,
     tables: list[Path],
-    figures: list[Path],
-    runs: list[Trial],
-    subtitle: str,
-    metric: str,
-    **linked: Any,
+    settings: dict[str, Any],
+    seeds: list[int],
+    figure: Path,
+    linked: Path,
+    words: dict[str, Any],
 ) -> bytes:
-    advice, curve = (csv.read(path).to_dict("records") for path in tables)
-    best = advice[0]
+    audit = json.loads(summary.read_bytes())
+    advice = _advice(audit, tables, settings, seeds)
+    everything, *rows = advice.losses.reset_index().to_dict("records")
     return render(
         "pruning.html",
-        figures,
-        subtitle=subtitle,
-        summary=json.loads(summary.read_bytes()),
-        advice=advice,
-        curve=curve,
-        saved=_saved(runs, best["strategy"], best["percent"]) if best["percent"] else None,
-        explanations=EXPLANATIONS,
-        metric=metric,
+        [],
+        **words,
+        summary=audit,
+        warnings=[said for said in audit["sentences"] if said["kind"] in WARNINGS],
+        statements=advice.statements(),
+        found=advice.found.to_dict(),
+        is_judged=advice.found["verdict"] not in REFUSALS,
+        everything=everything,
+        rows=rows,
+        chart=previews.figure(figure),
+        report=linked.name,
+        at_random=command("prune", settings, removal={"strategies": "random"}),
     )

@@ -1,69 +1,76 @@
-"""How much each strategy can remove within the tolerance."""
+"""The most that is confirmed to stay within the tolerance, and the best estimate of it."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from forgetting.analysis.accuracy import independent, least_examples
-from forgetting.analysis.recommendation import Trials, beats_guessing, choosing_part, recommend
+from forgetting.analysis.accuracy import least_examples
+from forgetting.analysis.recommendation import FINAL_RISK, SAFE
 from forgetting.auditing.checks import duplicates
 from forgetting.auditing.evidence import Evidence
 from forgetting.config import paths
-from forgetting.core.errors import NotApplicable
-from forgetting.data.dataset import load_examples
-from forgetting.experiments.parts.curves import Curve, curve
+from forgetting.data.dataset import Prepared, load_examples
+from forgetting.experiments import removal_loss
 from forgetting.experiments.plan import Needs, Plan
+from forgetting.experiments.search import Search
+from forgetting.steps.retrain import load_trials
 from forgetting.steps.verdicts import load_verdicts
+
+COPIED, UNLEARNED = "copied test split", "nothing learned"
+MORE_SEEDS = 3  # times as many, which are suggested where they may confirm more
 
 
 def needs(plan: Plan) -> Needs:
-    runs, settings = curve(plan, plan.candidates), plan.settings
-    if len(plan.seeds) < 2:
-        raise NotApplicable("a bound over seeds needs at least two `seeds`")
-    if not any(settings.removal.percentages):
-        raise NotApplicable("it needs `removal.percentages` above 0")
-    tolerance, seed = settings.removal.tolerance, settings.data_seed
     about = {"audit": plan.audit, "neighbours": plan.neighbours if plan.survey.num_test else None}
-    return {"runs": runs, "tolerance": tolerance, "seed": seed} | about
+    return removal_loss.needs(plan) | about | {"strategy": Search(plan).strategy}
 
 
 def table(
-    runs: Curve, audit: Path, neighbours: Path | None, tolerance: float, seed: int
+    runs: list[Path],
+    data: Prepared,
+    tolerance: float,
+    audit: Path,
+    neighbours: Path | None,
+    strategy: str,
 ) -> pd.DataFrame:
-    """A row per strategy. It rests on last-epoch accuracy, whatever the curve shows."""
-    correct: dict[str, dict[float, list[np.ndarray]]] = {}
-    for trial in runs.trials:
-        seeds = correct.setdefault(trial.strategy, {}).setdefault(trial.percent, [])
-        seeds.append(trial.read()["test_correct"])
-    full = np.stack(correct.pop("none")[0.0])
-    pruned = {name: {p: np.stack(s) for p, s in by.items()} for name, by in correct.items()}
-    labels, examples = runs.test_labels(), load_examples(runs.data)
-    classes = np.unique(examples.labels[examples.usable])
-    grouping = examples.grouping_of(examples.split(runs.holdout)[1])
-    choosing = choosing_part(labels, seed, grouping)
-    advice = recommend(Trials(full, pruned, labels, classes, grouping), choosing, tolerance)
-    sizes = independent(labels[~choosing], grouping and grouping[~choosing])
-    sizes = np.pad(sizes, (0, len(examples.classes)))[classes]
-    learned, rows = load_verdicts(audit).learned, []
-    evidence = Evidence(runs.data, neighbours=neighbours)
-    is_copied = neighbours and "test" in duplicates.largely_copied(evidence)
-    for found in advice:
-        if is_copied:
-            found.percent, found.chosen_percent, found.verdict = 0.0, 0.0, "copied test split"
-        # Removing examples costs nothing where there is nothing to lose.
-        if not learned or (found.percent and not beats_guessing(full, labels)):
-            found.percent, found.chosen_percent, found.verdict = 0.0, 0.0, "nothing learned"
-        rows.append(
-            {"strategy": found.strategy, "recommended": found is advice[0], "tolerance": tolerance}
-            | vars(found)
-            | {
-                "worst_class": examples.classes[found.worst_class],
-                "subset": str(paths.subset(found.strategy, found.percent)) if found.percent else "",
-                "confirming_examples": np.sum(~choosing),
-                "smallest_class": examples.classes[classes[sizes.argmin()]],
-                "smallest_class_examples": sizes.min(),
-                "needed_per_class": least_examples(len(classes), tolerance),
-            }
-        )
-    return pd.DataFrame(rows)
+    """One row."""
+    examples = load_examples(data)
+    trials = load_trials(runs, examples)
+    percent, estimated = trials.confirmed(tolerance), trials.estimated(tolerance)
+    possible, assessed = trials.possible(tolerance), percent or trials.percentages[0]
+    verdict = SAFE if percent else trials.verdicts(tolerance)[assessed]
+    if neighbours and "test" in duplicates.largely_copied(Evidence(data, neighbours=neighbours)):
+        verdict = COPIED
+    # Removing examples costs nothing where there is nothing to lose.
+    if not load_verdicts(audit).learned or (percent and not trials.beats_guessing):
+        verdict = UNLEARNED
+    if verdict in (COPIED, UNLEARNED):
+        percent = estimated = possible = 0.0
+    following = min((p for p in trials.percentages if p > percent), default=0)
+    seeds = MORE_SEEDS * len(trials.right[0])
+    seeds_help = 0 < following <= estimated and trials.bound_with(following, seeds) <= tolerance
+    (plain, balanced), changes = trials.losses[assessed], trials.class_changes(assessed)
+    row = {
+        "strategy": strategy,
+        "recommended": True,
+        "tolerance": tolerance,
+        "percent": percent,
+        "verdict": verdict,
+        "subset": str(paths.subset(strategy, percent)) if percent else "",
+        "estimated_percent": estimated,
+        "possible_percent": possible,
+        "assessed_percent": assessed,
+        "loss": plain.mean,
+        "loss_bound": plain.bound,
+        "balanced_loss": balanced.mean,
+        "balanced_loss_bound": balanced.bound,
+        "worst_class": examples.classes[np.nanargmin(changes)],
+        "worst_class_change": np.nanmin(changes),
+        "confirming_examples": len(trials.labels),
+        "smallest_class": examples.classes[trials.classes[trials.class_sizes.argmin()]],
+        "smallest_class_examples": trials.class_sizes.min(),
+        "needed_per_class": least_examples(len(trials.classes), tolerance, FINAL_RISK),
+        "suggested_seeds": seeds if seeds_help else 0,
+    }
+    return pd.DataFrame([row])

@@ -27,6 +27,10 @@ STEPS = {
         "steps.encode:encode", "vectors", ("encoding.pkl", "inputs.npy"), costs.encode, True
     ),
     "train": Step("steps.train:train", "runs", (SEED,), costs.train, True),
+    "retrain_network": Step(
+        "steps.retrain:retrain_network", "runs", (SEED,), costs.retrain_network, True
+    ),
+    "fit_estimator": Step("steps.retrain:fit_estimator", "runs", (SEED,), costs.fit_estimator),
     "aggregate": Step("steps.aggregate:aggregate", "scores", ("scores.pkl",), costs.aggregate),
     "select": Step("steps.select:select", "selections", (SEED,)),
     "fit_shallow": Step(
@@ -77,6 +81,10 @@ def job(
 
 def cost(job: Job) -> costs.Cost:
     return STEPS[job.step].cost(job)
+
+
+def trains(job: Job) -> bool:
+    return job.step in ("train", "retrain_network")
 
 
 def runs_network(job: Job) -> bool:

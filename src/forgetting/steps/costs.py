@@ -17,6 +17,7 @@ JUDGING_SECONDS = 0.0002  # per example, for each step of an audit; on the high 
 ENCODING_SECONDS = {"text": 0.001, "image": 0.1, "audio": 1.0}  # per example on one core
 ALIGNING_SECONDS, MEASURING_SECONDS = 0.008, 0.003  # per photo
 TEXT_SECONDS = 5e-5  # per byte, for the multilingual encoder; the English one takes half
+TREE_SECONDS = 1e-5  # per row, for one set of boosted trees
 NGRAM_SECONDS = 1.5e-6  # per byte
 
 
@@ -95,6 +96,33 @@ def train(job: Job) -> Cost:
         disk_bytes=disk,
         mem_mb=2500 + memory // 10**6,
     )
+
+
+def _times_the_data(job: Job) -> float:
+    """What it trains on. A later seed is taken to need half of its percentages."""
+    spec, holdout = job.spec, job.spec.subset.holdout
+    is_whole = spec.run and spec.run.full_steps
+    kept = sum(1 if is_whole else 1 - percent / 100 for percent in spec.percentages)
+    return kept * (1 - holdout.percent / 100 if holdout else 1) / (2 if job.inputs["runs"] else 1)
+
+
+def retrain_network(job: Job) -> Cost:
+    one = train(replace(job, spec=job.spec.run, inputs=job.inputs | {"subset": ()}))
+    assert one.gpu_seconds
+    times = _times_the_data(job)
+    return replace(
+        one,
+        seconds=START_UP_SECONDS + times * (one.seconds - START_UP_SECONDS),
+        gpu_seconds=GPU_START_UP_SECONDS + times * (one.gpu_seconds - GPU_START_UP_SECONDS),
+    )
+
+
+def fit_estimator(job: Job) -> Cost:
+    """As for the trees, which grow one set for two classes, and otherwise one for each."""
+    survey = _survey(job)
+    sets = 1 if survey.num_classes == 2 else survey.num_classes
+    seconds = _times_the_data(job) * sets * (0.1 + survey.num_train * TREE_SECONDS)
+    return Cost(START_UP_SECONDS + seconds, threads=4)
 
 
 def aggregate(job: Job) -> Cost:

@@ -2,7 +2,6 @@
 
 from forgetting.config.specs import Subset
 from forgetting.core import csv
-from forgetting.data.dataset import load_examples
 from forgetting.steps.aggregate import load_scores
 from forgetting.steps.call import Call
 from forgetting.steps.identities import identities
@@ -10,11 +9,9 @@ from forgetting.steps.select import load_subset
 
 
 def list_subset(call: Call[Subset]) -> bytes:
-    """Examples that the workflow held out are all kept, and marked."""
-    spec, data, scores, subset = call.spec, call.inputs.data, call.inputs.scores, call.inputs.subset
+    """`held_out` is there for programs that read it. No example is held out of this subset."""
+    data, scores, subset = call.inputs.data, call.inputs.scores, call.inputs.subset
     assert subset
-    table = identities(data, load_scores(scores) if scores and not spec.holdout else None)
+    table = identities(data, load_scores(scores) if scores else None)
     table["held_out"] = False
-    if data and spec.holdout:
-        table.loc[load_examples(data).split(spec.holdout)[1], "held_out"] = True
-    return csv.encode(table[table["id"].isin(load_subset(subset)) | table["held_out"]])
+    return csv.encode(table[table["id"].isin(load_subset(subset))])

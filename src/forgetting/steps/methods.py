@@ -32,6 +32,9 @@ CODE = {
     "driver.continual": "forgetting.training.drivers:ContinualTrainer",
     "driver.held_out": "forgetting.training.drivers:HeldOutTrainer",
     "scaling": "forgetting.analysis.scaling:fit_scaling",  # the part of `train` that vectors need
+    "retrain_network": "forgetting.steps.retrain:retrain_network",
+    "fit_estimator": "forgetting.steps.retrain:fit_estimator",
+    "estimator.trees": "forgetting.analysis.estimators:boosted_trees",
     "correct": "forgetting.steps.correct:correct",
     "neighbours": "forgetting.auditing.neighbours:search",
     "measure": "forgetting.auditing.measure:measure",

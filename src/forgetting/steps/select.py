@@ -146,6 +146,8 @@ def choose(
         # Dropping an outcome's surprises would teach a model that they never happen.
         flagged = verdicts.train.flagged[ids] & (not verdicts.may_be_outcomes)
         columns |= {"suspicion": verdicts.train.suspicion[ids], "flagged": flagged}
+    elif spec.strategy and spec.strategy.needs_audit:  # the plan knew that they may be outcomes
+        columns |= {"suspicion": np.zeros(len(ids)), "flagged": np.zeros(len(ids), bool)}
     rng = stream(spec.seed, "subset")
     order = rng.permutation(np.flatnonzero(seen))
     shuffled = {name: values[order] for name, values in columns.items()}
@@ -168,8 +170,12 @@ def load_subset(path: Path) -> np.ndarray:
     return store.read_pickle(path)["ids"]
 
 
+def ids_digest(ids: np.ndarray) -> str:
+    return hashlib.sha256(ids.astype("<i8").tobytes()).hexdigest()[:16]
+
+
 def subset_digest(path: Path) -> str:
-    return hashlib.sha256(load_subset(path).astype("<i8").tobytes()).hexdigest()[:16]
+    return ids_digest(load_subset(path))
 
 
 def was_trained_on(run: dict[str, object], subset: Path) -> bool:

@@ -62,7 +62,7 @@ def to_do(study: Study, wanted: list[Job]) -> list[Job]:
 def is_small(jobs: list[Job]) -> bool:
     """A user's own code gets a new process, as this one may have imported an older version."""
     seconds = {job: steps.cost(job).seconds - steps.costs.START_UP_SECONDS for job in jobs}
-    training = sum(seconds[job] for job in jobs if job.step == "train")
+    training = sum(seconds[job] for job in jobs if steps.trains(job))
     is_brief = training <= MAX_TRAINING_SECONDS and sum(seconds.values()) <= MAX_SECONDS
     return is_brief and not any(job.own_code for job in jobs) and not _mixes_openmp(jobs)
 
@@ -70,14 +70,15 @@ def is_small(jobs: list[Job]) -> bool:
 def _mixes_openmp(jobs: list[Job]) -> bool:
     """On macOS, the trees and torch each bring a runtime, and the two crash (pytorch 121101)."""
     has_torch = "torch" in sys.modules or any(map(steps.runs_network, jobs))
-    return sys.platform == "darwin" and has_torch and any(j.step == "fit_shallow" for j in jobs)
+    has_trees = any(job.step in ("fit_shallow", "fit_estimator") for job in jobs)
+    return sys.platform == "darwin" and has_torch and has_trees
 
 
 def make(study: Study, jobs: Iterable[Job], cores: int = 1) -> None:
     for job in jobs:
         # A run's rounding depends on its threads, so it gets as many as its rule would give it.
         threads = (
-            min(cores, resources.threads(job, study.wants_gpu)) if job.step == "train" else cores
+            min(cores, resources.threads(job, study.wants_gpu)) if steps.trains(job) else cores
         )
         with progress.shown(progress.title(job.path)):
             entry.run(

@@ -18,7 +18,7 @@ def seconds(job: Job, on_gpu: bool) -> float:
 
 def threads(job: Job, on_gpu: bool) -> int:
     """One for a run that may get a GPU, so that --cores does not keep cards idle."""
-    return 1 if on_gpu and job.step == "train" else steps.cost(job).threads
+    return 1 if on_gpu and steps.trains(job) else steps.cost(job).threads
 
 
 def minutes(jobs: list[Job], on_gpu: bool) -> int:
@@ -34,8 +34,7 @@ def minutes(jobs: list[Job], on_gpu: bool) -> int:
 def announce(jobs: list[Job], device: str) -> None:
     """Tell the progress bar what those of the jobs that are unfinished runs will take."""
     for job in jobs:
-        if job.step == "train" and job.path not in progress.planned and not job.finished:
+        if steps.trains(job) and job.path not in progress.planned and not job.finished:
             on_gpu = device == "cuda" or (device == "auto" and bool(shutil.which("nvidia-smi")))
-            progress.planned[job.path] = progress.Work(
-                seconds(job, on_gpu), len(job.spec.folds) or 1
-            )
+            networks = job.spec.folds if job.step == "train" else job.spec.percentages
+            progress.planned[job.path] = progress.Work(seconds(job, on_gpu), len(networks) or 1)

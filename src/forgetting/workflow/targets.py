@@ -18,7 +18,7 @@ from forgetting.workflow.publish import PAGES, TABLES, Publication, table_needs
 FIGURES = experiments.with_figures()
 GROUPS = {  # their figures
     "all": ("removal_curve", "forgetting_histogram", "noisy_labels"),
-    "study": FIGURES,
+    "study": [name for name in FIGURES if name != "removal_loss"],  # which is `prune`'s
 }
 SUBSET_NAME = r"(?P<strategy>[a-z0-9_]+)-(?P<percent>\d+(?:\.\d+)?)"
 
@@ -39,7 +39,7 @@ def subset_job(plan: Plan, target: Path, name: str) -> Job:
         raise UserError(
             f"{target}: a subset is named STRATEGY-PERCENT, with from 1 to less than 100 removed."
         )
-    return plan.pruned(match["strategy"], float(match["percent"]))[0]
+    return plan.offered(match["strategy"], float(match["percent"]))
 
 
 def _list_subset(plan: Plan, target: Path) -> Job:
@@ -55,8 +55,7 @@ def _export(plan: Plan, target: Path) -> Job:
     subset = None if target.name == "cleaned" else subset_job(plan, target, target.name)
     scores = subset.inputs["scores"] if subset and plan.settings.runs else ()
     inputs = {"data": (plan.data,), "subset": (subset,) if subset else (), "scores": scores}
-    holdout = subset.spec.holdout if subset else None
-    spec = Export(plan.data.spec, holdout, given.content(plan.data.spec))
+    spec = Export(plan.data.spec, None, given.content(plan.data.spec))
     return Job(step="export", spec=spec, place=target, inputs=inputs)
 
 

@@ -2,6 +2,7 @@
 
 from forgetting.config.recipes import Recipe
 from forgetting.experiments.plan import Plan
+from forgetting.experiments.search import Search
 
 
 def _plural(count: int, noun: str) -> str:
@@ -33,6 +34,14 @@ def describe_audit(plan: Plan, has_runs: bool) -> str:
         first = "gradient boosting" if plan.judges_by_trees else "discriminant analysis"
         return f"{plan.name} · {first} and kernel ridge regression{_on_vectors(plan)}"
     return describe(plan, seeds=1)
+
+
+def describe_search(search: Search) -> str:
+    plan, model = search.plan, search.model + _on_vectors(search.plan)
+    sizes = [_plural(len(plan.seeds), "seed"), *[f"{search.folds} folds"] * (search.folds > 1)]
+    if not search.estimator:
+        sizes.append(f"equal {search.removal.budget}")
+    return " · ".join([plan.name, search.strategy, model, *sizes])
 
 
 def describe_retraining(plan: Plan, recipe: Recipe | None = None) -> str:

@@ -1,0 +1,45 @@
+"""Models with scikit-learn's interface, which the pruning advice retrains in place of a network."""
+
+import contextlib
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from forgetting.core.errors import UserError
+from forgetting.core.threads import single_threaded_products
+
+
+def boosted_trees() -> Any:
+    """Stopping early would leave a random tenth out, and add its noise to every comparison."""
+    from sklearn.ensemble import HistGradientBoostingClassifier  # slow to import
+
+    return HistGradientBoostingClassifier(
+        learning_rate=0.15,
+        max_iter=60,
+        max_bins=127,
+        max_features=0.5,
+        l2_regularization=1.0,
+        early_stopping=False,
+    )
+
+
+def seeded(build: Callable[[], Any], seed: int, name: str) -> Any:
+    """A new estimator, with the seed as each `random_state` in it."""
+    try:
+        model = build()
+    except TypeError as error:
+        raise UserError(f"removal.estimator: cannot call {name}(): {error}") from error
+    if not all(hasattr(model, method) for method in ("fit", "predict", "get_params")):
+        raise UserError(
+            f"removal.estimator: {name} must return a scikit-learn classifier, not "
+            f"{type(model).__name__}."
+        )
+    states = [key for key in model.get_params() if key.endswith("random_state")]
+    return model.set_params(**dict.fromkeys(states, seed))
+
+
+@contextlib.contextmanager
+def in_threads() -> Iterator[None]:
+    """scikit-learn resets the process's warning filters as it fits, which threads get wrong."""
+    with single_threaded_products(), warnings.catch_warnings(record=True):
+        yield

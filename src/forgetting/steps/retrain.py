@@ -1,0 +1,130 @@
+"""For the pruning advice: select subsets of one fold, retrain on each, and test."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from forgetting.analysis import estimators
+from forgetting.analysis.recommendation import Trials
+from forgetting.analysis.scaling import Scaled, fit_scaling
+from forgetting.config import paths, recipes
+from forgetting.config.catalog import SELECTORS
+from forgetting.config.specs import Retraining
+from forgetting.core import store
+from forgetting.core.errors import UserError
+from forgetting.core.progress import Progress
+from forgetting.core.references import resolve
+from forgetting.core.threads import each, single_threaded_products
+from forgetting.data.dataset import load_examples, load_inputs
+from forgetting.data.examples import Examples
+from forgetting.steps import select
+from forgetting.steps.call import Call
+
+Outcome = dict[str, Any]  # of one model: `correct` by tested example, and `seconds`
+
+
+def load_trials(files: list[Path], examples: Examples) -> Trials:
+    """The first seed's files come first."""
+    parts = [part for part in map(store.read_pickle, files) if len(part["tested"])]
+    if not parts:
+        raise UserError(
+            "No example is left to measure on. If the test split has none that can be used, take "
+            "it out of the data; otherwise there are too few examples, groups or periods."
+        )
+    tested = np.unique(np.concatenate([part["tested"] for part in parts]))
+    folds = sorted({part["fold"] for part in parts})
+    runs: dict[float, dict[int, np.ndarray]] = {}
+    for part in parts:
+        row, columns = folds.index(part["fold"]), np.searchsorted(tested, part["tested"])
+        for percent, outcome in part["outcomes"].items():
+            untested = np.full((len(folds), len(tested)), np.nan, np.float32)
+            of_seed = runs.setdefault(percent, {}).setdefault(part["seed"], untested)
+            of_seed[row, columns] = outcome["correct"]
+    right = {percent: np.stack(list(by_seed.values())) for percent, by_seed in runs.items()}
+    classes = np.unique(examples.labels[examples.usable])
+    return Trials(right, examples.labels[tested], classes, examples.grouping_of(tested))
+
+
+def _wanted(call: Call[Retraining], examples: Examples) -> list[float]:
+    """The first seed tries every percentage, and the others those that it left open."""
+    spec = call.spec
+    if not len(examples.split(spec.subset.holdout)[1]):
+        return []
+    if not call.inputs.runs:
+        return list(spec.percentages)
+    doubtful = load_trials(call.inputs.runs, examples).doubtful(spec.tolerance)
+    return [p for p in spec.percentages if p in doubtful or (doubtful and not p)]
+
+
+def _subset(call: Call[Retraining], examples: Examples, percent: float) -> np.ndarray:
+    spec = replace(call.spec.subset, arguments={"percent": percent})
+    if not percent:
+        return examples.split(spec.holdout)[0]
+    assert spec.strategy
+    with single_threaded_products():
+        return select.choose(spec, call.inputs, select.prune, SELECTORS[spec.strategy.selector])
+
+
+def _save(call: Call[Retraining], examples: Examples, outcomes: dict[float, Outcome]) -> None:
+    holdout = call.spec.subset.holdout
+    about = {"seed": call.spec.seed, "fold": holdout.fold if holdout else 0}
+    store.save(call.output, about | {"tested": examples.split(holdout)[1], "outcomes": outcomes})
+
+
+def _trained(call: Call[Retraining], examples: Examples, wanted: list[float]) -> Iterator[Outcome]:
+    from forgetting.training import checkpoint, devices, loop, run, setup  # these import torch
+
+    spec, machine = call.spec.run, call.machine
+    assert spec
+    inputs, model = load_inputs(call.inputs.vectors or call.data), recipes.model(spec.recipe.model)
+    needs = recipes.activation_bytes(spec.recipe, inputs.shape[1:]) + 4 * inputs.nbytes
+    with devices.claim(machine, needs if model.is_small else None) as device:
+        for percent in wanted:
+            ids = _subset(call, examples, percent)
+            trainer, epochs, _ = setup.set_up(
+                spec, examples, inputs, ids, model, loop.Trainer, device
+            )
+            saved = paths.checkpoint(call.output).with_suffix(f".{percent:g}.pt")
+            identity, started = f"{call.output} {select.ids_digest(ids)}", time.monotonic()
+            steps = checkpoint.resumable_steps(trainer, saved, identity, machine.checkpoint_seconds)
+            correct = run.finish(trainer, steps, epochs)["test_correct"]
+            yield {"correct": correct, "seconds": time.monotonic() - started}
+
+
+def retrain_network(call: Call[Retraining]) -> None:
+    """A finished file is left alone, whatever made Snakemake ask for it again."""
+    if call.output.exists():
+        return
+    examples = load_examples(call.data)
+    wanted = _wanted(call, examples)
+    outcomes = _trained(call, examples, wanted) if wanted else ()  # torch is slow to import
+    _save(call, examples, dict(zip(wanted, outcomes, strict=True)))
+    for path in paths.checkpoints(call.output):
+        path.unlink()
+
+
+def fit_estimator(call: Call[Retraining]) -> None:
+    spec, examples = call.spec, load_examples(call.data)
+    inputs, build = load_inputs(call.inputs.vectors or call.data), resolve(spec.estimator)
+    train, tested = examples.split(spec.subset.holdout)
+    vectors = Scaled(inputs, np.arange(len(inputs)), fit_scaling(inputs, train))
+    wanted = _wanted(call, examples)
+    progress = Progress("fitted", len(wanted))
+
+    def fit(percent: float) -> Outcome:
+        ids = np.sort(_subset(call, examples, percent))
+        model = estimators.seeded(build, spec.seed, spec.estimator)
+        started = time.monotonic()
+        model.fit(vectors[ids], examples.labels[ids])
+        seconds = time.monotonic() - started
+        progress.advance(1)
+        correct = np.ravel(model.predict(vectors[tested])) == examples.labels[tested]
+        return {"correct": correct, "seconds": seconds}
+
+    with estimators.in_threads():
+        outcomes = each(fit, wanted, call.machine.threads)
+    _save(call, examples, dict(zip(wanted, outcomes, strict=True)))
