@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from forgetting.analysis.accuracy import accuracy_loss, class_accuracies
-from forgetting.core import csv, store
+from forgetting.core import store
 from forgetting.data.dataset import Prepared, load_examples
 from forgetting.workflow.here import make_here
 from forgetting.workflow.study import Study
@@ -26,16 +26,14 @@ def measure(source, strategies, settings):
     """A row per strategy and percentage."""
     removal = {"percentages": PERCENTAGES, "strategies": ["random", *strategies]}
     study = Study({"dataset": str(source), "seeds": [11, 12, 13], "removal": removal} | settings)
-    make_here(study, study.wanted(["results/tables/recommendation.csv"]))
+    make_here(study, [run for runs in study.plan.removal.values() for run in runs])
     examples = load_examples(Prepared(*study.plan.data.offered))
     labels = examples.labels[examples.split(study.plan.holdout)[1]]
     correct = {
         cell: np.stack([store.read_pickle(run.path)["test_correct"] for run in runs])
         for cell, runs in study.plan.removal.items()
     }
-    advice = csv.read(Path("results/tables/recommendation.csv")).iloc[0]
     about = {"full": 100 * correct["none", 0].mean()}
-    about["advice"] = f"{advice['strategy']} {advice['percent']:g}" if advice["percent"] else "none"
     for (strategy, percent), right in correct.items():
         if strategy in strategies:
             random = correct["random", percent]
@@ -56,7 +54,7 @@ def tabulate(rows):
         cells=("gain", "size"),
     )
     auto = rows.query("strategy == 'auto'")
-    cells = auto.pivot_table("gain", ["set", "full", "advice"], "percent")
+    cells = auto.pivot_table("gain", ["set", "full"], "percent")
     cells = cells.join(rows.pivot_table("gain", "set", "strategy"))
     print(by_strategy.round(2).to_string(), cells.round(2).to_string(), sep="\n\n")
 

@@ -1,7 +1,8 @@
-"""How much can be removed: percentages are tested from the smallest up, until one fails.
+"""How much can be removed, with a risk of 5% that the answer loses more than the tolerance.
 
-Such a fixed sequence has the risk of a single test. Each test has two looks, which share that risk:
-a strict one at the first seed, and one at all seeds, which only the doubtful percentages need.
+Every percentage gets a strict test, with a Bonferroni share of STRICT_RISK. From the largest that
+passes, a fixed sequence of ordinary tests goes up until one fails. That has the risk of a single
+test, given that a removal which loses too much is followed by none that does not.
 """
 
 import itertools
@@ -16,8 +17,8 @@ from forgetting.analysis import accuracy
 from forgetting.analysis.accuracy import Loss
 from forgetting.analysis.grouping import Grouping
 
-FIRST_RISK = 0.005
-FINAL_RISK = accuracy.RISK - FIRST_RISK
+STRICT_RISK = 0.01
+SEQUENCE_RISK = accuracy.RISK - STRICT_RISK
 SAFE, TOO_MUCH, UNSURE = "safe", "loses too much", "too little evidence"
 
 
@@ -67,13 +68,15 @@ class Trials:
         )
 
     @cached_property
-    def first_look(self) -> dict[float, Losses]:
-        return {percent: self._losses(percent, 1, FIRST_RISK) for percent in self.percentages}
-
-    @cached_property
     def losses(self) -> dict[float, Losses]:
         """From all the seeds that each percentage has."""
-        return {p: self._losses(p, len(self.right[p]), FINAL_RISK) for p in self.percentages}
+        return {p: self._losses(p, len(self.right[p]), SEQUENCE_RISK) for p in self.percentages}
+
+    def strict_bound(self, percent: float) -> float:
+        """The better of two looks, at the first seed and at all seeds."""
+        risk = STRICT_RISK / (2 * len(self.percentages))
+        looks = {1, len(self.right[percent])}
+        return min(self._losses(percent, seeds, risk).bound for seeds in looks)
 
     def by_class(self, percent: float, seeds: int | None = None) -> np.ndarray:
         """The accuracies, with NaN for a class that was not tested."""
@@ -97,28 +100,29 @@ class Trials:
         error = chance * np.sqrt(chance * (1 - chance) * (1 / sizes).sum())
         return bool(np.nanmean(self.by_class(0)) / 100 > chance + 2 * error)
 
-    def _last(self, holds: Callable[[float], bool]) -> float:
-        return max(itertools.takewhile(holds, self.percentages), default=0.0)
-
-    def doubtful(self, tolerance: float) -> list[float]:
-        """The percentages that the first seed leaves open, up to just past where it would stop."""
-        looks = self.first_look
-        within = max((p for p in looks if looks[p].mean <= tolerance), default=0)
-        reach = min((p for p in looks if p > within), default=within)
-        return [p for p in looks if p <= reach and looks[p].least <= tolerance < looks[p].bound]
-
-    def confirmed(self, tolerance: float) -> float:
-        def passes(percent: float) -> bool:
-            is_final = len(self.right[percent]) > 1
-            is_early = self.first_look[percent].bound <= tolerance
-            return is_early or (is_final and self.losses[percent].bound <= tolerance)
-
-        return self._last(passes)
+    def _climb(self, start: float, holds: Callable[[float], bool]) -> float:
+        above = (percent for percent in self.percentages if percent > start)
+        return max(itertools.takewhile(holds, above), default=start)
 
     def possible(self, tolerance: float) -> float:
         """The most before a loss above the tolerance is shown."""
-        not_ruled_out = self._last(lambda percent: self.losses[percent].least <= tolerance)
-        return max(not_ruled_out, self.confirmed(tolerance))
+        return self._climb(0.0, lambda percent: self.losses[percent].least <= tolerance)
+
+    def confirmed(self, tolerance: float) -> float:
+        def passes(percent: float) -> bool:
+            return len(self.right[percent]) > 1 and self.losses[percent].bound <= tolerance
+
+        possible = self.possible(tolerance)
+        falling = (percent for percent in reversed(self.percentages) if percent <= possible)
+        start = next((p for p in falling if self.strict_bound(p) <= tolerance), 0.0)
+        return self._climb(start, passes)
+
+    def doubtful(self, tolerance: float) -> list[float]:
+        """Those that need more than the first seed: above what it confirms, up to its estimate."""
+        confirmed, losses = self.confirmed(tolerance), self.losses
+        within = max((p for p in losses if losses[p].mean <= tolerance), default=0)
+        reach = min((p for p in losses if p > within), default=within)
+        return [p for p in losses if confirmed < p <= reach and losses[p].least <= tolerance]
 
     def estimated(self, tolerance: float) -> float:
         """Where the nearest rising curve crosses the tolerance."""
@@ -126,7 +130,7 @@ class Trials:
 
         rising = isotonic_regression([found.mean for found in self.losses.values()]).x
         smooth = dict(zip(self.percentages, rising, strict=True))
-        crossing = self._last(lambda percent: smooth[percent] <= tolerance)
+        crossing = self._climb(0.0, lambda percent: smooth[percent] <= tolerance)
         return max(self.confirmed(tolerance), min(crossing, self.possible(tolerance)))
 
     def verdicts(self, tolerance: float) -> dict[float, str]:
@@ -148,7 +152,7 @@ class Trials:
         if done == 1:
             return self.losses[percent].bound
         lost = 100 * np.nanmean(self.right[0][:done] - self.right[percent], axis=1)
-        spared = lost.var(axis=0, ddof=1) * (1 / done - 1 / seeds) * ndtri(FINAL_RISK) ** 2
+        spared = lost.var(axis=0, ddof=1) * (1 / done - 1 / seeds) * ndtri(SEQUENCE_RISK) ** 2
         weights = np.full(len(spared), 1 / len(spared)), accuracy.balanced_weights(self.labels)
         return max(
             loss.mean + np.sqrt(max(0, (loss.bound - loss.mean) ** 2 - spared @ weight**2))

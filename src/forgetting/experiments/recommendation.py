@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from forgetting.analysis.accuracy import least_examples
-from forgetting.analysis.recommendation import FINAL_RISK, SAFE
+from forgetting.analysis.recommendation import SAFE, SEQUENCE_RISK
 from forgetting.auditing.checks import duplicates
 from forgetting.auditing.evidence import Evidence
 from forgetting.config import paths
@@ -70,7 +70,7 @@ def table(
         "confirming_examples": len(trials.labels),
         "smallest_class": examples.classes[trials.classes[trials.class_sizes.argmin()]],
         "smallest_class_examples": trials.class_sizes.min(),
-        "needed_per_class": least_examples(len(trials.classes), tolerance, FINAL_RISK),
+        "needed_per_class": least_examples(len(trials.classes), tolerance, SEQUENCE_RISK),
         "suggested_seeds": seeds if seeds_help else 0,
     }
     return pd.DataFrame([row])

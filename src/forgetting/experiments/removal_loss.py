@@ -1,8 +1,4 @@
-"""The points of accuracy that each removal loses against all the data, with 90% intervals.
-
-A removal is confirmed where the top of each interval, up to that percentage, is within the
-tolerance.
-"""
+"""The points of accuracy that each removal loses against all the data, with 90% intervals."""
 
 from pathlib import Path
 

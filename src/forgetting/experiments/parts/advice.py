@@ -35,6 +35,10 @@ def _points(value: float) -> str:
     return f"{value:g} point{'' if value == 1 else 's'}"
 
 
+def _duration(seconds: float) -> str:
+    return f"{seconds:,.0f} s" if seconds >= 10 else f"{seconds:.2g} s"
+
+
 def _change(row: pd.Series, name: str) -> str:
     """Such as "accuracy falls by 0.21 points (at worst it falls by 0.64)"."""
     mean, bound = row[name], row[f"{name}_bound"]
@@ -58,10 +62,10 @@ class Advice:
 
     def _saving(self, percent: float) -> str:
         row, everything = self.losses.loc[percent], self.losses.loc[0]
-        digits = 0 if row["seconds"] >= 10 else 1 if row["seconds"] >= 1 else 2
+        took, before = _duration(row["seconds"]), _duration(everything["seconds"])
         return (
-            f"That leaves {row['kept']:,} of {everything['kept']:,} training examples, and training "
-            f"took {row['seconds']:,.{digits}f} s in place of {everything['seconds']:,.{digits}f} s."
+            f"That leaves {row['kept']:,} of {everything['kept']:,} training examples, and "
+            f"training took {took} in place of {before}."
         )
 
     def _decision(self) -> Statement:
@@ -102,7 +106,7 @@ class Advice:
             return Statement(f"Removing {percent:g}% loses too much: {_change(row, name)}.")
         if found["smallest_class_examples"] < found["needed_per_class"]:
             return Statement(
-                f"{percent:g}% is not confirmed, as balanced accuracy rests on too few {self.units}.",
+                f"{percent:g}% is not confirmed: balanced accuracy has too few {self.units}.",
                 f"The class '{found['smallest_class']}' has {found['smallest_class_examples']:,} "
                 f"to test on, and this tolerance needs at least {found['needed_per_class']:,}.",
             )
