@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from conftest import build, read
+from conftest import build, files, read, study_of
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
@@ -20,6 +20,7 @@ from forgetting import Recorder
 from forgetting.analysis.labels import boosting, dynamics, held_out, kernel
 from forgetting.analysis.labels.folds import assign_folds
 from forgetting.analysis.scaling import Scaled, fit_scaling
+from forgetting.data.dataset import load_examples
 from forgetting.experiments import plan as planning
 
 RNG = np.random.default_rng(0)
@@ -83,7 +84,7 @@ def test_one_wild_cell_hides_no_column():
 def test_where_nothing_was_learned_nothing_is_flagged_or_advised():
     config = table(NOISE, TRUTH) | {
         "seeds": [1, 2],
-        "removal": {"percentages": [20], "tolerance": 20},
+        "removal": {"percentages": [20], "tolerance": 20, "folds": 1},
     }
     summary, issues = audit(config, "report.html", "pruning.html")
     assert not summary["learned"] and not issues["flagged"].any()
@@ -95,7 +96,7 @@ def test_where_nothing_was_learned_nothing_is_flagged_or_advised():
         assert "To measure how many can be dropped" not in text
     advice = pd.read_csv("results/tables/recommendation.csv")
     assert set(advice["verdict"]) == {"nothing learned"}
-    assert not advice[["percent", "chosen_percent"]].any(axis=None)
+    assert not advice[["percent", "estimated_percent"]].any(axis=None)
 
 
 def test_a_column_that_gives_the_label_away_is_named():
@@ -123,10 +124,12 @@ def test_separable_classes_are_unforgettable_and_not_flagged():
 
 def test_auto_drops_the_reports_flags_and_they_owe_nothing_to_held_out_examples():
     x, labels = NOISE + 8 * APART, TRUTH ^ WRONG
-    _, issues = audit(table(x, labels) | {"outcome": False}, "subsets/auto-10.csv")
-    subset = pd.read_csv("results/subsets/auto-10.csv")
-    flagged, held_out = set(issues["id"][issues["flagged"]]), subset["id"][subset["held_out"]]
-    assert len(flagged) > 60 and flagged & set(subset["id"]) <= set(held_out)
+    config = table(x, labels) | {"outcome": False}
+    _, issues = audit(config, "subsets/auto-10.csv")
+    subset, plan = pd.read_csv("results/subsets/auto-10.csv"), study_of(**config).plan
+    flagged = set(issues["id"][issues["flagged"]])
+    assert len(flagged) > 60 and len(subset) == 1350 and not flagged & set(subset["id"])
+    held_out = load_examples(files(plan.data)).split(plan.holdout)[1]
     x[held_out] *= -1
     _, after = audit(table(x, labels) | {"outcome": False})
     trained_on = np.setdiff1d(range(1500), held_out)

@@ -128,7 +128,7 @@ def test_the_command_prints_its_findings():
         "1",
         "--config",
         "seeds=1,2",
-        "removal={percentages: [20], strategies: [random]}",
+        "removal={percentages: [20], strategies: [random], folds: 1}",
     ]
     lines = run(
         [sys.executable, "-m", "forgetting", "audit", "007, final.csv", *settings]
@@ -142,7 +142,8 @@ def test_the_command_prints_its_findings():
     lines = run(
         [sys.executable, "-m", "forgetting", "prune", "007, final.csv", *settings]
     ).splitlines()
-    assert lines[-2] == "No removal is shown to be safe. At 20%: too little evidence; see the page"
+    assert "No removal is confirmed to lose at most 1 point." in lines
+    assert lines[-2].startswith("  forgetting prune '007, final.csv' --label way --config ")
 
 
 @pytest.mark.parametrize(

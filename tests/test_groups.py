@@ -17,10 +17,11 @@ import forgetting
 from forgetting.analysis.accuracy import accuracy_loss
 from forgetting.analysis.grouping import Grouping
 from forgetting.analysis.labels import held_out, kernel
-from forgetting.analysis.recommendation import choosing_part
 from forgetting.config.specs import NAMES, NEAR_COPIES, ORDER, Holdout
 from forgetting.core.errors import UserError
+from forgetting.data.examples import Examples
 from forgetting.data.sources.survey import survey
+from forgetting.experiments.search import Search
 from forgetting.steps.verdicts import load_verdicts
 
 
@@ -218,16 +219,26 @@ def test_settings_that_cannot_work_are_refused(settings, message):
 def test_no_run_of_the_pruning_advice_sees_a_held_out_patient():
     (table := shuffled(visits(signal=2.5))).to_csv("table.csv", index=False)
     config = {"dataset": "table.csv", "seeds": [1, 2], "training": {"epochs": 5}}
-    plan = build(config | {"removal": {"percentages": [50]}}, "pruning.html")
-    listed = pd.read_csv("results/subsets/auto-50.csv")
-    held = set(table["patient_id"][listed.query("held_out")["id"]])
-    assert len(held) == 20 and not held & set(
-        table["patient_id"][
-            read(plan.scoring[0])["ids"][read(plan.scoring[0])["presentations"] > 0]
-        ]
-    )
-    advice = pd.read_csv("results/tables/recommendation.csv")
-    assert (advice["percent"] == 0).all() and advice["smallest_class_examples"].max() < 10
+    plan = build(config | {"removal": {"percentages": [50], "folds": 2}}, "pruning.html")
+    patients, tested = table["patient_id"], []
+    for job in Search(plan).jobs[:2]:
+        scoring = read(job.inputs["scores"][0].inputs["runs"][0])
+        tested += list(held := read(job)["tested"])
+        assert set(patients[held]).isdisjoint(patients[scoring["ids"]])
+    assert sorted(tested) == list(range(800))
+    advice = pd.read_csv("results/tables/recommendation.csv").iloc[0]
+    assert not advice["percent"] and advice["smallest_class_examples"] < 50  # patients, not rows
+    assert "too few groups" in Path("results/pruning.html").read_text()
+
+
+@given(st.integers(0, 999), st.integers(2, 400), st.integers(2, 5))
+def test_a_fold_in_time_learns_only_from_its_past(seed, moments, folds):
+    times = np.random.default_rng(seed).integers(0, moments, 500)
+    examples = Examples("table", {"train": 500}, times % 2, [], [], grouping=Grouping(times, True))
+    parts = [examples.split(Holdout(20, 0, folds, fold)) for fold in range(folds)]
+    assert all(times[train].max() < times[held].min(initial=moments) for train, held in parts)
+    tested = np.concatenate([held for _, held in parts])
+    assert sorted(tested) == np.flatnonzero(times >= times[tested].min()).tolist()
 
 
 @given(st.integers(0, 999), st.integers(3, 400), st.integers(2, 6), st.booleans())
@@ -235,7 +246,7 @@ def test_units_stay_whole_and_every_class_is_trained_on(seed, count, classes, is
     rng = np.random.default_rng(seed)
     grouping, labels = Grouping(rng.integers(0, count, 500), is_time), rng.zipf(2, 500) % classes
     folds, held = grouping.folds(labels, seed, 5), grouping.held_out(labels, 20, seed)
-    for part in (folds, held, choosing_part(labels, seed, grouping)):
+    for part in (folds, held):
         assert pd.Series(part).groupby(grouping.units).nunique().max() == 1
     assert set(labels[~held]) == set(labels) and 2 <= len(set(folds)) <= 5
     assert not is_time or (np.diff(folds[np.argsort(grouping.units)]) >= 0).all()
@@ -272,7 +283,7 @@ def test_the_bound_on_a_loss_holds_where_whole_patients_are_lost():
     full, missed = np.ones((3, 2400), bool), np.zeros(2)
     for _ in range(300):
         pruned = full & (rng.random(60) > 0.05)[grouping.units]
-        missed += [accuracy_loss(full, pruned, 1, given).bound < 5 for given in (None, grouping)]
+        missed += [accuracy_loss(full, pruned, given).bound < 5 for given in (None, grouping)]
     assert missed[0] > 0.2 * 300 and missed[1] <= 0.05 * 300
 
 

@@ -338,7 +338,7 @@ def test_export_writes_a_new_folder_and_leaves_the_report_alone(monkeypatch, cap
     assert (pd.read_csv("better/t.csv")["label"] != Y.to_numpy()).sum() == found.summary["flagged"]
     assert "never overwrites" in command(monkeypatch, capsys, *words, "better")[0]
     command(monkeypatch, capsys, *words, "less", "--subset", "random-50")
-    assert len(pd.read_csv("less/t.csv")) == pytest.approx(600 - 240, abs=1)
+    assert len(pd.read_csv("less/t.csv")) == pytest.approx(300, abs=1)
     assert Path("results/report.html").read_bytes() == found.report.read_bytes()
 
 

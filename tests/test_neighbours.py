@@ -76,7 +76,7 @@ def test_copies_of_images_within_and_across_splits_and_strays(fashion):
     x[30] = 255 - x[30]
     np.savez("d.npz", x_train=x[:400], y_train=y[:400], x_test=x[400:], y_test=y[400:])
     training = {"model": "linear", "epochs": 2}
-    removal = {"percentages": [50], "strategies": ["random"]}
+    removal = {"percentages": [50], "strategies": ["random"], "folds": 1}
     build(
         {"dataset": "d.npz", "seeds": [1, 2], "training": training, "removal": removal},
         "pruning.html",

@@ -197,7 +197,7 @@ def test_auto_keeps_flags_that_may_be_surprises():
     def share_kept(**settings):
         build({"dataset": "d.npz", "seeds": [1]} | settings, "subsets/auto-30.csv")
         subset = pd.read_csv("results/subsets/auto-30.csv")
-        return is_surprise[subset["id"][~subset["held_out"]]].mean()
+        return is_surprise[subset["id"]].mean()
 
     assert share_kept() > 0.025 and share_kept(outcome=False) < 0.005
 

@@ -7,7 +7,7 @@ import imagecodecs
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import build, prepared, read, save, study_of
+from conftest import build, files, prepared, read, save, study_of
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -16,6 +16,7 @@ from forgetting.config.settings import validate
 from forgetting.config.specs import Holdout
 from forgetting.core import store
 from forgetting.core.errors import UserError
+from forgetting.data.dataset import load_examples
 from forgetting.data.examples import stratified_holdout
 from forgetting.data.sources import images, listing
 from forgetting.experiments.plan import Plan
@@ -191,13 +192,13 @@ def test_held_out_examples_are_audited_but_reach_no_accuracy(fashion):
     config["removal"] = {"percentages": [50], "strategies": ["auto"]}
     tables = [f"tables/{name}.csv" for name in ("removal_runs", "label_issues", "examples")]
     plan = build(config, *tables, "subsets/auto-50.csv")
-    subset = pd.read_csv("results/subsets/auto-50.csv")
-    held = subset["id"][subset["held_out"]].to_numpy()
+    assert len(pd.read_csv("results/subsets/auto-50.csv")) == 200
+    held = load_examples(files(plan.data)).split(plan.holdout)[1]
     assert np.bincount(y[held], minlength=11) == pytest.approx(np.bincount(y) / 5, abs=1.5)
     assert {i % 300 for i in held}.isdisjoint(i % 300 for i in set(range(400)) - set(held))
     assert set(store.read_pickle(plan.scoring[0].path)["ids"]) == set(range(400)) - set(held)
     trained_on = read(plan.pruned("auto", 50)[0])["ids"]
-    assert sorted(trained_on) == subset["id"][~subset["held_out"]].tolist() and 10 in y[trained_on]
+    assert set(trained_on).isdisjoint(held) and 10 in y[trained_on]
     assert pd.read_csv("results/tables/label_issues.csv")["suspicion"].count() == 400
     assert not len(store.read_pickle(plan.observed[0].path)["test_accuracy"])
 

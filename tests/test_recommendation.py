@@ -1,103 +1,104 @@
+import os
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.stats
-from conftest import TINY, build, read
+from conftest import TINY, build, read, study_of
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 
 from forgetting.analysis.accuracy import accuracy_loss, balanced_loss
-from forgetting.analysis.recommendation import Trials, beats_guessing, choosing_part, recommend
+from forgetting.analysis.recommendation import Trials
 from forgetting.config.jobs import in_order
 from forgetting.config.presets import merge
+from forgetting.core.errors import UserError
 from forgetting.experiments.parts.subtitles import describe_retraining
+from forgetting.experiments.search import Search
+from forgetting.workflow.here import make_here
 
 
-def simulate(rng, seeds, labels, losses, seed_spread, hurt=None):
-    """Runs whose true losses, over all seeds and examples, are known.
+def simulate(rng, labels, curve, seeds=3, folds=5, spread=0.1, hurt=None):
+    """A search whose true losses, over all seeds, folds and examples, are the `curve`.
 
-    `losses` is by strategy. They fall on the class `hurt` alone, if there is one.
+    They fall on the class `hurt` alone, if there is one. Each run has its luck, and so has each
+    fold's ranking, of `spread` points.
     """
-    unsure = rng.random(len(labels)) < 0.2  # the rest are always right
+    unsure = rng.random(len(labels)) < 0.1  # the rest are always right
     classes = np.unique(labels)
     share = 1 if hurt is None else (labels == hurt) * len(classes)
+    fold = rng.permutation(len(labels)) % folds
 
     def runs(loss):
         taste = rng.uniform(-0.2, 0.2, len(labels))  # each subset suits other examples
-        shift = (rng.normal(0, seed_spread, (seeds, 1)) - loss * share) / 100 / 0.2
-        return ~unsure | (rng.random((seeds, len(labels))) < 0.5 + taste + shift)
+        luck = rng.normal(0, spread, (seeds, folds)) + rng.normal(0, spread, folds) * (folds > 1)
+        chance = 0.5 + taste + (luck[:, fold] - loss * share) / 100 / 0.1
+        right = ~unsure | (rng.random(chance.shape) < chance)
+        return np.where(fold == np.arange(folds)[:, None], right[:, None], np.nan)
 
-    pruned = {
-        name: {10.0 * step: runs(loss) for step, loss in enumerate(curve, 1)}
-        for name, curve in losses.items()
-    }
-    return Trials(runs(0), pruned, labels, classes)
-
-
-def advise(trials, tolerance=1.0):
-    return recommend(trials, choosing_part(trials.labels, 0), tolerance)
+    right = {10 * step: runs(loss) for step, loss in enumerate([0, *curve])}
+    first = {percent: of_all[:1] for percent, of_all in right.items()}
+    doubtful = Trials(first, labels, classes).doubtful(1)
+    return Trials(first | {percent: right[percent] for percent in [0, *doubtful]}, labels, classes)
 
 
-@pytest.mark.parametrize(
-    ("seeds", "examples", "spread", "rare", "curve"),
-    [
-        (3, 2000, 0.3, None, [0.2, 1.01, 1.01]),
-        (2, 2000, 1, None, [1.01, 1.01, 1.01]),
-        (3, 10_000, 0.5, None, [1.01, 1.01, 1.01]),
-        (5, 6000, 0.1, None, [0, 0.5, 0.9]),
-        (3, 200, 0, None, [0.2, 1.01, 1.01]),
-        (3, 6000, 0.1, 0.15, [1.01, 1.01, 1.01]),
-    ],
-)
-def test_the_bound_holds_as_often_as_it_claims(seeds, examples, spread, rare, curve):
-    """Three strategies are equally good, so the one that is chosen was the luckiest."""
-    rng, trials, unsafe, missed = np.random.default_rng(0), 300, 0, 0
-    labels = (np.arange(examples) < examples * (rare or 0.5)).astype(int)
-    for _ in range(trials):
-        runs = simulate(rng, seeds, labels, dict.fromkeys("abc", curve), spread, rare and 1)
-        found = advise(runs)[0]
-        truth = curve[round(found.assessed_percent / 10) - 1]
-        unsafe += found.percent > 0 and truth > 1
-        missed += found.balanced_loss_bound < truth or (not rare and found.loss_bound < truth)
-    print(f"unsafe advice {unsafe / trials:.1%}, bound missed {missed / trials:.1%}")
-    # 5%, within the simulation's own error
-    assert max(unsafe, missed) <= scipy.stats.binom.ppf(0.95, trials, 0.05)
+JUST_OVER = [1.01] * 3
 
 
 @pytest.mark.parametrize(
-    ("examples", "losses", "expected"),
+    ("examples", "rare", "curve", "design"),
     [
-        (50_000, {"auto": [0, 0.2, 3], "random": [0, 3, 5]}, ("auto", 20, "safe")),
-        (50_000, {"auto": [0, 3, 3], "random": [0, 0, 0]}, ("random", 30, "safe")),
-        (50_000, {"auto": [0, 3, 0]}, ("auto", 10, "safe")),
-        (50_000, {"auto": [5], "random": [3]}, ("random", 0, "loses too much")),
-        (100, {"auto": [0]}, ("auto", 0, "too little evidence")),
+        (3000, 0.5, JUST_OVER, {}),
+        (3000, 0.5, [-1, 0, 1.01], {"spread": 1}),
+        (2000, 0.5, JUST_OVER, {"folds": 3, "seeds": 2, "spread": 0.5}),
+        (3000, 0.2, JUST_OVER, {"hurt": 1}),
+        (400, 0.5, JUST_OVER, {}),
+        (3000, 0.5, JUST_OVER, {"folds": 1, "spread": 0.5}),
+        (3000, 0.5, JUST_OVER, {"folds": 1, "seeds": 2, "spread": 1}),
     ],
 )
-def test_the_strategy_and_the_percentage_are_measured(examples, losses, expected):
-    trials = simulate(np.random.default_rng(0), 3, np.arange(examples) % 2, losses, 0.05)
-    found = advise(trials)[0]
-    assert (found.strategy, found.percent, found.verdict) == expected
+def test_advice_is_unsafe_no_more_often_than_it_claims(examples, rare, curve, design):
+    rng, repeats = np.random.default_rng(0), int(os.environ.get("FORGETTING_SIMULATIONS", 100))
+    labels = (np.arange(examples) < examples * rare).astype(int)
+    advised = (simulate(rng, labels, curve, **design).confirmed(1) for _ in range(repeats))
+    unsafe = sum([0, *curve][int(percent) // 10] > 1 for percent in advised)
+    print(f"unsafe advice {unsafe / repeats:.1%}")
+    assert unsafe <= scipy.stats.binom.ppf(0.95, repeats, 0.05)  # within the simulation's error
 
 
-def test_what_the_other_part_does_not_confirm_is_not_recommended():
-    labels = np.arange(30_000) % 2
-    full, confirming = np.ones((3, 30_000), bool), ~choosing_part(labels, 0)
-    worse = full & ~(confirming & (np.arange(30_000) < 900))
-    (found,) = advise(Trials(full, {"auto": {10: full, 20: worse}}, labels, np.arange(2)))
-    assert (found.chosen_percent, found.percent) == (20, 10)
+@pytest.mark.parametrize(
+    ("examples", "curve", "expected", "repeated"),
+    [
+        (60_000, [-1, -1, 0.6, 3, 4], (30, 30, 30), [30]),
+        (60_000, [0, 1, -1, 3], (30, 30, 30), []),  # a near miss does not hide what follows
+        (60_000, [0, 3, 0], (10, 10, 10), [30]),  # a clear loss does
+        (60_000, [3, 4], (0, 0, 0), []),
+        (200, [-2, -2], (0, 20, 20), [10, 20]),
+    ],
+)
+def test_further_seeds_go_only_near_the_answer(examples, curve, expected, repeated):
+    trials = simulate(np.random.default_rng(0), np.arange(examples) % 2, curve, spread=0)
+    assert (trials.confirmed(1), trials.estimated(1), trials.possible(1)) == expected
+    assert [p for p in trials.percentages if len(trials.right[p]) > 1] == repeated
 
 
 @given(st.integers(1, 40), st.integers(2, 5), st.integers(0, 999))
 def test_a_few_test_examples_give_no_advice_and_no_loss_above_100(count, classes, seed):
     rng = np.random.default_rng(seed)
-    labels, (full, pruned) = rng.integers(0, classes, count), rng.random((2, 2, count)) < 0.5
-    (found,) = advise(Trials(full, {"auto": {50: pruned}}, labels, np.arange(classes)))
-    bounds = found.choosing_bound, found.loss_bound, found.balanced_loss_bound
-    assert found.percent == 0 and all(-100 <= bound <= 100 for bound in bounds)
+    labels, right = rng.integers(0, classes, count), rng.random((2, 1, count)) < 0.5
+    trials = Trials({0: right, 50: right[::-1]}, labels, np.arange(classes))
+    assert not trials.confirmed(1) and 0 < trials.losses[50].bound <= 100
+
+
+def test_where_folds_agree_the_bound_is_that_of_the_t_test():
+    lost = np.tile(np.random.default_rng(0).integers(-1, 2, 2000), 2)
+    tested = np.where(np.arange(4000) // 2000 == [[0], [1]], 1, np.nan)
+    found = accuracy_loss(tested * (lost > 0), tested * (lost < 0))
+    expected = scipy.stats.ttest_1samp(100 * lost, 0, alternative="less").confidence_interval()
+    assert found.bound == pytest.approx(expected.high, abs=0.002)
 
 
 def test_the_balanced_loss_is_that_of_scikit_learn_and_covers_a_class_with_no_test_example():
@@ -117,8 +118,8 @@ def test_the_balanced_loss_is_that_of_scikit_learn_and_covers_a_class_with_no_te
 
 def test_always_naming_the_largest_class_is_no_better_than_guessing():
     labels = (np.arange(5000) < 250).astype(int)
-    assert not beats_guessing(np.tile(labels == 0, (3, 1)), labels)
-    assert beats_guessing(np.tile(np.arange(5000) >= 150, (3, 1)), labels)
+    for right, expected in [(labels == 0, False), (np.arange(5000) >= 150, True)]:
+        assert Trials({0: right[None, None]}, labels, np.arange(2)).beats_guessing == expected
 
 
 def test_a_removal_that_loses_a_rare_class_is_not_safe():
@@ -128,20 +129,73 @@ def test_a_removal_that_loses_a_rare_class_is_not_safe():
     splits = {"x_train": x[:10_000], "x_test": x[10_000:]}
     names = np.array(["common", "=rare"])[rare]
     np.savez("rare.npz", **splits, y_train=names[:10_000], y_test=names[10_000:])
-    removal = {"percentages": [95], "strategies": ["auto"]}
-    plan = build({"dataset": "rare.npz", "removal": removal}, "pruning.html")
+    advice = {}
+    for strategy in ("auto", "random"):
+        removal = {"percentages": [95], "strategies": [strategy], "estimator": "none"}
+        build({"dataset": "rare.npz", "removal": removal}, "tables/recommendation.csv")
+        advice[strategy] = pd.read_csv("results/tables/recommendation.csv").iloc[0]
+    found = advice["random"]
+    assert found["loss_bound"] < 1  # accuracy alone would call it safe
+    assert (found["verdict"], found["smallest_class"]) == ("loses too much", "'=rare")
+    assert advice["auto"]["balanced_loss"] < found["balanced_loss"] - 30
 
-    def recall(strategy):
-        runs = plan.candidates[strategy, 95]
-        return np.mean([read(run)["test_correct"][rare[10_000:] == 1] for run in runs])
 
-    assert recall("random") < 0.1 and recall("auto") > 0.7
-    advice = pd.read_csv("results/tables/recommendation.csv", index_col="strategy")
-    assert advice["loss_bound"]["random"] < 1  # accuracy alone would call it safe
-    assert advice["verdict"]["random"] == "loses too much" and not advice["percent"].any()
-    assert set(advice["smallest_class"]) == {"'=rare"}
-    page = Path("results/pruning.html").read_text()
-    assert "The smallest class, <b>=rare</b>" in page and "takes at least 150." in page
+def blobs(count=600, **more):
+    rng = np.random.default_rng(0)
+    y = np.arange(count) % 2
+    x = rng.normal(size=(count, 4)) + y[:, None]
+    np.savez("d.npz", x_train=x[:-100], y_train=y[:-100], x_test=x[-100:], y_test=y[-100:])
+    return x, y, {"dataset": "d.npz", "seeds": [1, 2], "removal": {"percentages": [50]} | more}
+
+
+def test_an_estimator_of_the_users_own_is_tested_on_each_fold_and_the_test_split():
+    Path("mine.py").write_text(
+        "from sklearn.linear_model import LogisticRegression\n"
+        "def model():\n    return LogisticRegression(C=1e6)\n"
+        "def nothing():\n    return 3\n"
+    )
+    x, y, config = blobs(estimator="mine:model", folds=2, strategies=["random"])
+    for job in Search(build(config, "tables/removal_loss.csv")).jobs[:2]:
+        tested = read(job)["tested"]
+        train = np.setdiff1d(range(600), tested)
+        expected = LogisticRegression(C=1e6).fit(x[train], y[train]).predict(x[tested]) == y[tested]
+        assert np.mean(read(job)["outcomes"][0]["correct"] == expected) > 0.98
+        assert len(train) == 250 and train.max() < 500
+    with pytest.raises(UserError, match="must return a scikit-learn classifier, not int"):
+        build(merge(config, {"removal": {"estimator": "mine:nothing"}}), "tables/removal_loss.csv")
+    with pytest.raises(UserError, match="estimator needs vectors"):
+        build(merge(TINY, {"seeds": [1, 2], "removal": {"estimator": "trees"}}), "pruning.html")
+
+
+def test_what_a_fold_tests_sways_neither_its_ranking_nor_its_flags():
+    x, y, config = blobs(folds=2)
+
+    def behind_first_fold():
+        study = study_of(**config, outcome=False)
+        make_here(study, [job := Search(study.plan).jobs[0]])
+        scores, audit = (read(job.inputs[name][0]) for name in ("scores", "audit"))
+        suspicion = audit["splits"]["train"]["suspicion"][scores["ids"]]
+        return read(job)["tested"], np.stack([scores["per_run"]["confidence"][0], suspicion])
+
+    tested, before = behind_first_fold()
+    x[tested] *= -3
+    np.savez("d.npz", x_train=x[:-100], y_train=y[:-100], x_test=x[-100:], y_test=y[-100:])
+    assert behind_first_fold()[1] == pytest.approx(before, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("count", "changes", "expected"),
+    [
+        (600, {}, ("boosted trees", 5, "auto")),
+        (600, {"training": {"epochs": 3}}, ("mlp", 5, "auto")),
+        (600, {"removal": {"estimator": "none", "strategies": "dual,ccs"}}, ("mlp", 5, "dual")),
+        (50_000, {}, ("boosted trees", 1, "auto")),
+    ],
+)
+def test_the_model_and_the_folds_suit_the_data(count, changes, expected):
+    np.savez("d.npz", x=np.random.default_rng(0).normal(size=(count, 2)), y=np.arange(count) % 2)
+    search = Search(study_of(dataset="d.npz", **changes).plan)
+    assert (search.model, search.folds, search.strategy) == expected
 
 
 def test_a_cheap_model_ranks_and_judges_for_a_costly_one():

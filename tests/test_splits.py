@@ -128,7 +128,7 @@ def test_blank_cells_are_counted_by_column():
 
 def test_no_removal_is_advised_on_a_copied_test_split():
     np.savez("data.npz", x_train=X, y_train=Y, x_test=X[:500], y_test=Y[:500])
-    removal = {"percentages": [20], "strategies": ["random"], "tolerance": 5}
+    removal = {"percentages": [20], "strategies": ["random"], "tolerance": 5, "folds": 1}
     config = {"dataset": "data.npz", "seeds": [1, 2], "training": {"epochs": 3}, "removal": removal}
     build(config, "pruning.html")
     advice = pd.read_csv("results/tables/recommendation.csv").iloc[0]

@@ -13,7 +13,6 @@ from conftest import TINY, Checkout, build, finish, read, study_of, trainer_for
 from PIL import Image
 
 from forgetting import experiments
-from forgetting.analysis.recommendation import choosing_part
 from forgetting.config import paths
 from forgetting.config.presets import merge
 from forgetting.core import store
@@ -21,6 +20,7 @@ from forgetting.core import store
 pytestmark = pytest.mark.xdist_group("study")
 STUDY = {
     "seeds": [1, 2],
+    "removal": {"folds": 1},
     "noise": {"pixel_sigmas": [10]},
     "study": {
         "windows": 2,
@@ -139,25 +139,18 @@ def test_the_metric_best_takes_each_runs_best_epoch():
     assert best != close([values[:, -1].mean() for values in by_epoch])
 
 
-def test_the_recommendation_reports_the_part_that_did_not_choose(study, fashion):
-    labels = fashion["y_test"][:200]
-    other = ~choosing_part(labels, 0)
-    right = {
-        name: 100 * np.mean([read(run)["test_correct"][other] for run in runs], axis=0)
-        for (name, _), runs in study.plan.removal.items()
-    }
-    rows = table("recommendation")
-    assert sorted(rows["strategy"]) == ["least_forgotten", "random"]
-    assert rows["recommended"].tolist() == [True, False]
-    for row in rows.itertuples():
-        change = right[row.strategy] - right["none"]
-        assert row.loss == close(-change.mean()) and row.loss_bound > row.loss + 3
-        by_class = [change[labels[other] == c].mean() for c in range(10)]
-        assert (row.worst_class_change, -row.balanced_loss) == close(
-            (min(by_class), np.mean(by_class))
-        )
-        # 133 examples cannot rule out a loss of one point.
-        assert (row.percent, row.assessed_percent) == (0, 50) and row.verdict != "safe"
+def test_the_recommendation_retrains_as_the_curve_does(study, fashion):
+    labels, runs = fashion["y_test"][:200], study.plan.removal
+    seeds = table("removal_loss")["seeds"][1]
+    full, pruned = (
+        100 * np.mean([read(run)["test_correct"] for run in runs[cell][:seeds]], axis=0)
+        for cell in [("none", 0), ("least_forgotten", 50)]
+    )
+    (row,) = table("recommendation").itertuples()
+    assert row.loss == close(np.mean(full - pruned)) and row.loss_bound > row.loss + 1.5
+    by_class = [np.mean((pruned - full)[labels == c]) for c in range(10)]
+    assert (row.worst_class_change, -row.balanced_loss) == close((min(by_class), np.mean(by_class)))
+    assert (row.percent, row.assessed_percent) == (0, 50) and row.verdict != "safe"
 
 
 def test_removal_windows_hold_the_two_ends_of_the_ranking(study):

@@ -103,7 +103,7 @@ def _findings(arguments: argparse.Namespace) -> None:
         found = json.loads(paths.page("summary").read_bytes())
         if arguments.command == "prune":
             making.make(study, [*map(study.job, pruning.advised())], arguments.cores)
-            lines = pruning.for_terminal(found, study.plan)
+            lines = pruning.for_terminal(found, study.settings)
         else:
             lines = summary.for_terminal(found)
         print(*lines, f"Open {page.resolve()}", sep="\n")

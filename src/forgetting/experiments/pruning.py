@@ -8,7 +8,7 @@ from forgetting.auditing import previews
 from forgetting.auditing.render import render
 from forgetting.auditing.summary import Summary, headlines
 from forgetting.config import paths
-from forgetting.config.pasting import command
+from forgetting.config.settings import Settings
 from forgetting.core import csv
 from forgetting.experiments.parts.advice import REFUSALS, Advice
 from forgetting.experiments.parts.subtitles import describe_search
@@ -26,17 +26,15 @@ EXPLANATIONS = {
 WARNINGS = "warning", "evidence"  # the kinds of the audit's sentences that bear on the advice
 
 
-def _given(plan: Plan) -> Needs:
-    return {
-        "tables": [paths.table("recommendation"), paths.table("removal_loss")],
-        "settings": plan.settings.model_dump(exclude_defaults=True),
-        "seeds": plan.seeds,
-    }
+def _tables() -> list[Path]:
+    return [paths.table("recommendation"), paths.table("removal_loss")]
 
 
 def needs(plan: Plan) -> Needs:
     search = Search(plan)
-    return _given(plan) | {
+    return {
+        "tables": _tables(),
+        "settings": plan.settings.model_dump(exclude_defaults=True),
         "summary": paths.page("summary"),
         "figure": paths.figure("removal_loss"),
         "linked": paths.page("report"),
@@ -50,12 +48,10 @@ def needs(plan: Plan) -> Needs:
     }
 
 
-def _advice(
-    summary: Summary, tables: list[Path], settings: dict[str, Any], seeds: list[int]
-) -> Advice:
+def _advice(summary: Summary, tables: list[Path], settings: Settings) -> Advice:
     found, losses = map(csv.read, tables)
     units = "groups" if summary["folds"] == "group" else "examples"
-    return Advice(found.iloc[0], losses.set_index("percent"), settings, seeds, units)
+    return Advice(found.iloc[0], losses.set_index("percent"), settings, units)
 
 
 def advised() -> list[Path]:
@@ -64,9 +60,9 @@ def advised() -> list[Path]:
     return [paths.subset(found["strategy"], found["percent"])] if found["percent"] else []
 
 
-def for_terminal(summary: Summary, plan: Plan) -> list[str]:
+def for_terminal(summary: Summary, settings: Settings) -> list[str]:
     lines = headlines(summary, *WARNINGS)
-    for said in _advice(summary, **_given(plan)).statements():
+    for said in _advice(summary, _tables(), settings).statements():
         lines += [said.headline, *(f"  {part}" for part in (said.detail, said.command) if part)]
     return lines + [f"The examples to keep: {path}" for path in advised()]
 
@@ -74,14 +70,13 @@ def for_terminal(summary: Summary, plan: Plan) -> list[str]:
 def page(
     summary: Path,
     tables: list[Path],
-    settings: dict[str, Any],
-    seeds: list[int],
+    settings: Settings,
     figure: Path,
     linked: Path,
     words: dict[str, Any],
 ) -> bytes:
     audit = json.loads(summary.read_bytes())
-    advice = _advice(audit, tables, settings, seeds)
+    advice = _advice(audit, tables, settings)
     everything, *rows = advice.losses.reset_index().to_dict("records")
     return render(
         "pruning.html",
@@ -96,5 +91,5 @@ def page(
         rows=rows,
         chart=previews.figure(figure),
         report=linked.name,
-        at_random=command("prune", settings, removal={"strategies": "random"}),
+        at_random=advice.prune_again(removal={"strategies": "random"}),
     )

@@ -8,6 +8,8 @@ import pandas as pd
 
 from forgetting.analysis.recommendation import TOO_MUCH
 from forgetting.config.pasting import command
+from forgetting.config.presets import merge
+from forgetting.config.settings import Settings, validate
 from forgetting.experiments.recommendation import COPIED, UNLEARNED
 from forgetting.experiments.removal_loss import MEASURES
 
@@ -52,9 +54,11 @@ def _change(row: pd.Series, name: str) -> str:
 class Advice:
     found: pd.Series  # the row of the table `recommendation`
     losses: pd.DataFrame  # the table `removal_loss`, indexed by percentage
-    settings: dict[str, Any]  # those that differ from their defaults
-    seeds: list[int]
+    settings: Settings
     units: str  # that count as independent: examples or groups
+
+    def prune_again(self, **changes: Any) -> str:
+        return command("prune", validate(merge(self.settings.model_dump(), changes)))
 
     def _cost(self, percent: float) -> str:
         plain, balanced = (_change(self.losses.loc[percent], name) for name in MEASURES)
@@ -122,13 +126,14 @@ class Advice:
     def _ways_on(self, following: float) -> list[Statement]:
         ways, goal = [], max(following, self.found["estimated_percent"])
         if count := self.found["suggested_seeds"]:
-            seeds = [*self.seeds, *range(self.seeds[-1] + 1, self.seeds[-1] + 1 + count)][:count]
-            again = command("prune", self.settings, seeds=seeds)
+            seeds = sorted(self.settings.seeds)
+            seeds += range(seeds[-1] + 1, seeds[-1] + 1 + count - len(seeds))
+            again = self.prune_again(seeds=seeds)
             ways.append(Statement(f"More seeds may confirm {following:g}%:", command=again))
         bound = self.losses.loc[:goal, [f"{name}_bound" for name in MEASURES]].max(axis=None)
         if bound < 100:
             enough = math.floor(10 * bound + 1) / 10
-            again = command("prune", self.settings, removal={"tolerance": enough})
+            again = self.prune_again(removal={"tolerance": enough})
             headline = f"If you can afford to lose {_points(enough)}, {goal:g}% can go:"
             ways.append(Statement(headline, command=again))
         return ways
