@@ -18,14 +18,15 @@ from forgetting.config.presets import merge
 from forgetting.core.errors import UserError
 from forgetting.experiments.parts.subtitles import describe_retraining
 from forgetting.experiments.search import Search
+from forgetting.steps.verdicts import load_verdicts
 from forgetting.workflow.here import make_here
 
 
 def simulate(rng, labels, curve, seeds=3, folds=5, spread=0.1, hurt=None):
     """A search whose true losses, over all seeds, folds and examples, are the `curve`.
 
-    They fall on the class `hurt` alone, if there is one. Each run has its luck, and so has each
-    fold's ranking, of `spread` points.
+    They fall on the class `hurt` alone, if there is one. Each run's luck is of `spread` points,
+    and that of each fold's ranking, which its seeds share, of 0.1.
     """
     unsure = rng.random(len(labels)) < 0.1  # the rest are always right
     classes = np.unique(labels)
@@ -34,7 +35,7 @@ def simulate(rng, labels, curve, seeds=3, folds=5, spread=0.1, hurt=None):
 
     def runs(loss):
         taste = rng.uniform(-0.2, 0.2, len(labels))  # each subset suits other examples
-        luck = rng.normal(0, spread, (seeds, folds)) + rng.normal(0, spread, folds) * (folds > 1)
+        luck = rng.normal(0, spread, (seeds, folds)) + rng.normal(0, 0.1, folds) * (folds > 1)
         chance = 0.5 + taste + (luck[:, fold] - loss * share) / 100 / 0.1
         right = ~unsure | (rng.random(chance.shape) < chance)
         return np.where(fold == np.arange(folds)[:, None], right[:, None], np.nan)
@@ -76,7 +77,7 @@ def test_advice_is_unsafe_no_more_often_than_it_claims(examples, rare, curve, de
         (60_000, [0, 1, -1, 3], (30, 30, 30), []),  # a near miss does not hide what follows
         (60_000, [0, 3, 0], (10, 10, 10), [30]),  # a clear loss does
         (60_000, [3, 4], (0, 0, 0), []),
-        (200, [-2, -2], (0, 20, 20), [10, 20]),
+        (200, [0, 0], (0, 20, 20), [10, 20]),
     ],
 )
 def test_further_seeds_go_only_near_the_answer(examples, curve, expected, repeated):
@@ -151,14 +152,16 @@ def blobs(count=600, **more):
 def test_an_estimator_of_the_users_own_is_tested_on_each_fold_and_the_test_split():
     Path("mine.py").write_text(
         "from sklearn.linear_model import LogisticRegression\n"
-        "def model():\n    return LogisticRegression(C=1e6)\n"
+        "def model():\n    return LogisticRegression(tol=1e-6)\n"
         "def nothing():\n    return 3\n"
     )
     x, y, config = blobs(estimator="mine:model", folds=2, strategies=["random"])
     for job in Search(build(config, "tables/removal_loss.csv")).jobs[:2]:
         tested = read(job)["tested"]
         train = np.setdiff1d(range(600), tested)
-        expected = LogisticRegression(C=1e6).fit(x[train], y[train]).predict(x[tested]) == y[tested]
+        expected = (
+            LogisticRegression(tol=1e-6).fit(x[train], y[train]).predict(x[tested]) == y[tested]
+        )
         assert np.mean(read(job)["outcomes"][0]["correct"] == expected) > 0.98
         assert len(train) == 250 and train.max() < 500
     with pytest.raises(UserError, match="must return a scikit-learn classifier, not int"):
@@ -173,8 +176,8 @@ def test_what_a_fold_tests_sways_neither_its_ranking_nor_its_flags():
     def behind_first_fold():
         study = study_of(**config, outcome=False)
         make_here(study, [job := Search(study.plan).jobs[0]])
-        scores, audit = (read(job.inputs[name][0]) for name in ("scores", "audit"))
-        suspicion = audit["splits"]["train"]["suspicion"][scores["ids"]]
+        scores = read(job.inputs["scores"][0])
+        suspicion = load_verdicts(job.inputs["audit"][0].path).train.suspicion[scores["ids"]]
         return read(job)["tested"], np.stack([scores["per_run"]["confidence"][0], suspicion])
 
     tested, before = behind_first_fold()

@@ -1,7 +1,7 @@
 """What one set of runs loses against another, with a bound over runs and test examples.
 
-Runs are arrays of (replicates, examples) that say which were classified right. A replicate is a
-seed or a fold, and has NaN for an example that it did not test. Losses are in points.
+Runs are arrays of (runs, examples) that say which were classified right, with NaN for an example
+that a run did not test. Losses are in points.
 """
 
 import math
@@ -60,7 +60,7 @@ def _variance(totals: np.ndarray) -> float:
 def _loss(
     lost: np.ndarray, weights: np.ndarray, unseen: float, grouping: Grouping | None, risk: float
 ) -> Loss:
-    """The variance is clustered in two ways (Cameron et al. 2011): by example and by replicate."""
+    """The variance is clustered in two ways (Cameron et al. 2011): by example and by run."""
     from scipy.special import stdtrit  # slow to import, and few tables need it
 
     tests = np.sum(~np.isnan(lost), axis=0)
@@ -71,15 +71,17 @@ def _loss(
     if min(len(shares), len(lost)) < 2:
         return Loss(mean, 100.0)
     of_examples = _variance(np.bincount(clusters, weights * (by_example - mean)))
-    of_replicates = _variance(np.nan_to_num(lost - mean) @ (weights / tests))
+    of_runs = _variance(np.nan_to_num(lost - mean) @ (weights / tests))
 
     # Both hold what single predictions vary by, so that is counted once.
     centre = np.where(tests > 1, by_example, mean)
     residuals = np.nan_to_num(lost - centre) * weights / np.sqrt(tests * np.maximum(1, tests - 1))
     of_both = sum(np.sum(np.bincount(clusters, row) ** 2) for row in residuals)
 
-    t_examples, t_replicates = stdtrit([1 / (shares @ shares) - 1, len(lost) - 1], 1 - risk)
-    squared = t_examples**2 * of_examples + t_replicates**2 * max(0, of_replicates - of_both)
+    # A few runs can agree by luck, so their part gets its own, larger t.
+    t_examples, t_runs = stdtrit([1 / (shares @ shares) - 1, len(lost) - 1], 1 - risk)
+    squared = max(t_runs**2 * of_runs, t_examples**2 * of_both)
+    squared += t_examples**2 * max(0, of_examples - of_both)
     return Loss(mean, min(100.0, mean + math.sqrt(squared + unseen**2)))
 
 

@@ -39,11 +39,6 @@ class Losses(NamedTuple):
         return max(self.plain.least, self.balanced.least)
 
 
-def _replicates(right: np.ndarray) -> np.ndarray:
-    """The folds, whose seeds share a ranking; or else the seeds."""
-    return right.mean(axis=0) if right.shape[1] > 1 else right[:, 0]
-
-
 @dataclass
 class Trials:
     """`right` is by percentage, with 0 for all the data, and is shaped (seeds, folds, examples).
@@ -61,10 +56,10 @@ class Trials:
         return sorted(filter(None, self.right))
 
     def _losses(self, percent: float, seeds: int, risk: float) -> Losses:
-        runs = _replicates(self.right[0][:seeds]), _replicates(self.right[percent][:seeds])
+        full, pruned = (np.concatenate(self.right[p][:seeds]) for p in (0, percent))
         return Losses(
-            accuracy.accuracy_loss(*runs, self.grouping, risk),
-            accuracy.balanced_loss(*runs, self.labels, self.classes, self.grouping, risk),
+            accuracy.accuracy_loss(full, pruned, self.grouping, risk),
+            accuracy.balanced_loss(full, pruned, self.labels, self.classes, self.grouping, risk),
         )
 
     @cached_property
