@@ -42,8 +42,8 @@ def simulate(rng, labels, curve, seeds=3, folds=5, spread=0.1, hurt=None):
 
     right = {10 * step: runs(loss) for step, loss in enumerate([0, *curve])}
     first = {percent: of_all[:1] for percent, of_all in right.items()}
-    doubtful = Trials(first, labels, classes).doubtful(1)
-    return Trials(first | {percent: right[percent] for percent in [0, *doubtful]}, labels, classes)
+    near = Trials(first, labels, classes).near_the_answer(1)
+    return Trials(first | {percent: right[percent] for percent in [0, *near]}, labels, classes)
 
 
 JUST_OVER = [1.01] * 3
@@ -73,10 +73,10 @@ def test_advice_is_unsafe_no_more_often_than_it_claims(examples, rare, curve, de
 @pytest.mark.parametrize(
     ("examples", "curve", "expected", "repeated"),
     [
-        (60_000, [-1, -1, 0.6, 3, 4], (30, 30, 30), [30]),
-        (60_000, [0, 1, -1, 3], (30, 30, 30), []),  # a near miss does not hide what follows
-        (60_000, [0, 3, 0], (10, 10, 10), [30]),  # a clear loss does
-        (60_000, [3, 4], (0, 0, 0), []),
+        (30_000, [-1, -1, -1, -1, 3, 4], (40, 40, 40), [30, 40]),
+        (30_000, [0, 1, -1, 3], (30, 30, 30), [20, 30]),  # a near miss does not hide what follows
+        (30_000, [0, 3, 0], (10, 10, 10), [10]),  # a clear loss does
+        (30_000, [3, 4], (0, 0, 0), []),
         (200, [0, 0], (0, 20, 20), [10, 20]),
     ],
 )

@@ -34,7 +34,7 @@ use rule train_with_stats as retrain with:
 
 
 rule retrain_for_advice:
-    """Select subsets of one fold and retrain on each. Later seeds take only the open percentages."""
+    """Select subsets of one fold and retrain on each. Later seeds stay near the answer."""
     input:
         data=ancient(wiring.input("data")),  # from prepare
         vectors=ancient(wiring.input("vectors")),  # from encode, if there is an encoder

@@ -14,8 +14,8 @@ def boosted_trees() -> Any:
     from sklearn.ensemble import HistGradientBoostingClassifier  # slow to import
 
     return HistGradientBoostingClassifier(
-        learning_rate=0.15,
-        max_iter=60,
+        learning_rate=0.2,
+        max_iter=50,
         max_bins=127,
         max_features=0.5,
         l2_regularization=1.0,

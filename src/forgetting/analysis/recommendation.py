@@ -35,6 +35,11 @@ class Losses(NamedTuple):
         return max(self.plain.bound, self.balanced.bound)
 
     @property
+    def far_bound(self) -> float:
+        """With twice the margin. If one seed keeps within it, all will likely pass strictly."""
+        return max(2 * loss.bound - loss.mean for loss in (self.plain, self.balanced))
+
+    @property
     def least(self) -> float:
         return max(self.plain.least, self.balanced.least)
 
@@ -68,10 +73,8 @@ class Trials:
         return {p: self._losses(p, len(self.right[p]), SEQUENCE_RISK) for p in self.percentages}
 
     def strict_bound(self, percent: float) -> float:
-        """The better of two looks, at the first seed and at all seeds."""
-        risk = STRICT_RISK / (2 * len(self.percentages))
-        looks = {1, len(self.right[percent])}
-        return min(self._losses(percent, seeds, risk).bound for seeds in looks)
+        risk = STRICT_RISK / len(self.percentages)
+        return self._losses(percent, len(self.right[percent]), risk).bound
 
     def by_class(self, percent: float, seeds: int | None = None) -> np.ndarray:
         """The accuracies, with NaN for a class that was not tested."""
@@ -104,20 +107,20 @@ class Trials:
         return self._climb(0.0, lambda percent: self.losses[percent].least <= tolerance)
 
     def confirmed(self, tolerance: float) -> float:
-        def passes(percent: float) -> bool:
-            return len(self.right[percent]) > 1 and self.losses[percent].bound <= tolerance
-
+        """Only a percentage with all the seeds is tested, so each has one chance."""
         possible = self.possible(tolerance)
-        falling = (percent for percent in reversed(self.percentages) if percent <= possible)
-        start = next((p for p in falling if self.strict_bound(p) <= tolerance), 0.0)
-        return self._climb(start, passes)
+        tested = [p for p in self.percentages if len(self.right[p]) > 1 and p <= possible]
+        start = next((p for p in reversed(tested) if self.strict_bound(p) <= tolerance), 0.0)
+        return self._climb(start, lambda p: p in tested and self.losses[p].bound <= tolerance)
 
-    def doubtful(self, tolerance: float) -> list[float]:
-        """Those that need more than the first seed: above what it confirms, up to its estimate."""
-        confirmed, losses = self.confirmed(tolerance), self.losses
+    def near_the_answer(self, tolerance: float) -> list[float]:
+        """By the first seed: from below the largest clear pass, to just past its estimate."""
+        losses = {p: self.losses[p] for p in self.percentages if p <= self.possible(tolerance)}
+        clear = max((p for p in losses if losses[p].far_bound <= tolerance), default=0)
         within = max((p for p in losses if losses[p].mean <= tolerance), default=0)
-        reach = min((p for p in losses if p > within), default=within)
-        return [p for p in losses if confirmed < p <= reach and losses[p].least <= tolerance]
+        first = max((p for p in losses if p < clear), default=0)
+        last = min((p for p in losses if p > within), default=within)
+        return [p for p in losses if first <= p <= last]
 
     def estimated(self, tolerance: float) -> float:
         """Where the nearest rising curve crosses the tolerance."""

@@ -50,14 +50,14 @@ def load_trials(files: list[Path], examples: Examples) -> Trials:
 
 
 def _wanted(call: Call[Retraining], examples: Examples) -> list[float]:
-    """The first seed tries every percentage, and the others those that it left open."""
+    """The first seed tries every percentage, and the others those near its answer."""
     spec = call.spec
     if not len(examples.split(spec.subset.holdout)[1]):
         return []
     if not call.inputs.runs:
         return list(spec.percentages)
-    doubtful = load_trials(call.inputs.runs, examples).doubtful(spec.tolerance)
-    return [p for p in spec.percentages if p in doubtful or (doubtful and not p)]
+    near = load_trials(call.inputs.runs, examples).near_the_answer(spec.tolerance)
+    return [p for p in spec.percentages if p in near or (near and not p)]
 
 
 def _subset(call: Call[Retraining], examples: Examples, percent: float) -> np.ndarray:
