@@ -16,14 +16,13 @@ from forgetting.experiments.plan import Needs, Plan
 from forgetting.experiments.search import Search
 
 EXPLANATIONS = {
-    "auto": "drops likely wrong labels, then keeps a spread of every class, dense where it is hard",
+    "auto": "keeps a spread of every class, densest where a network is unsure",
     "random": "drops examples at random",
     "least_forgotten": "drops the examples that were forgotten least often, as the paper does",
     "most_forgotten": "drops the examples that were forgotten most often",
     "ccs": "drops the hardest examples, and keeps an even spread over the difficulty of the rest",
     "dual": "keeps what is hard and uncertain early on, and easier examples as more is removed",
 }
-WARNINGS = "warning", "evidence"  # the kinds of the audit's sentences that bear on the advice
 
 
 def _tables() -> list[Path]:
@@ -61,7 +60,7 @@ def advised() -> list[Path]:
 
 
 def for_terminal(summary: Summary, settings: Settings) -> list[str]:
-    lines = headlines(summary, *WARNINGS)
+    lines = headlines(summary, "warning", "evidence")
     for said in _advice(summary, _tables(), settings).statements():
         lines += [said.headline, *(f"  {part}" for part in (said.detail, said.command) if part)]
     return lines + [f"The examples to keep: {path}" for path in advised()]
@@ -83,7 +82,6 @@ def page(
         [],
         **words,
         summary=audit,
-        warnings=[said for said in audit["sentences"] if said["kind"] in WARNINGS],
         statements=advice.statements(),
         found=advice.found.to_dict(),
         is_judged=advice.found["verdict"] not in REFUSALS,

@@ -51,7 +51,7 @@ def figure_needs(plan: Plan) -> Needs:
 
 
 def figure(table: pd.DataFrame, subtitle: str, tolerance: float) -> Figure:
-    figure, axes = style.panels("What each removal costs", subtitle, size=(5.4, 4.2))
+    figure, axes = style.panels("Points lost against all the data", subtitle, size=(5.4, 4.2))
     table = table.fillna({name: 0 for name in table if "loss" in name})
     differs = (table["balanced_loss_bound"] - table["loss_bound"]).abs().max() > ALIKE * tolerance
     drawn = list(MEASURES)[: 1 + differs]

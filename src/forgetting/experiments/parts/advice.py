@@ -130,11 +130,15 @@ class Advice:
             seeds += range(seeds[-1] + 1, seeds[-1] + 1 + count - len(seeds))
             again = self.prune_again(seeds=seeds)
             ways.append(Statement(f"More seeds may confirm {following:g}%:", command=again))
-        bound = self.losses.loc[:goal, [f"{name}_bound" for name in MEASURES]].max(axis=None)
+        bound = self.losses.loc[following:goal, [f"{name}_bound" for name in MEASURES]].max(
+            axis=None
+        )
         if bound < 100:
             enough = math.floor(10 * bound + 1) / 10
             again = self.prune_again(removal={"tolerance": enough})
-            headline = f"If you can afford to lose {_points(enough)}, {goal:g}% can go:"
+            headline = (
+                f"If you can afford to lose {_points(enough)}, this should confirm {goal:g}%:"
+            )
             ways.append(Statement(headline, command=again))
         return ways
 
