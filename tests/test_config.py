@@ -41,7 +41,7 @@ def test_bad_config_names_its_cause(config, message):
 @pytest.mark.parametrize(
     ("target", "config", "message"),
     [
-        ("figures/removal.png", {}, "did you mean 'results/figures/removal_curve.png'"),
+        ("figures/removal_curv.png", {}, "did you mean 'results/figures/removal_curve.png'"),
         ("subsets/auto-100.csv", {}, "less than 100"),
         ("pruning.html", {"seeds": [1]}, "at least two"),
     ],
