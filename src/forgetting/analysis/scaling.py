@@ -29,7 +29,8 @@ def _fit_column(column: np.ndarray) -> tuple[float, float, float, float]:
     if len(values) == 1:
         return middle, middle, middle, 1.0
     distances = np.abs(values[values != middle] - middle)
-    reach = REACH * np.quantile(distances, USUAL_SHARE, method="lower")
+    usual = int(USUAL_SHARE * (len(distances) - 1))  # np.quantile would take most of the time
+    reach = REACH * np.partition(distances, usual)[usual]
     low, high = max(values[0], middle - reach), min(values[-1], middle + reach)
     clipped = column.clip(low, high)
     # By its deviation alone, a rare category would outweigh every other column.

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -60,13 +59,15 @@ def _wanted(call: Call[Retraining], examples: Examples) -> list[float]:
     return [p for p in spec.percentages if p in near or (near and not p)]
 
 
-def _subset(call: Call[Retraining], examples: Examples, percent: float) -> np.ndarray:
-    spec = replace(call.spec.subset, arguments={"percent": percent})
-    if not percent:
-        return examples.split(spec.holdout)[0]
+def _subsets(call: Call[Retraining], examples: Examples) -> dict[float, np.ndarray]:
+    spec, wanted = call.spec.subset, _wanted(call, examples)
     assert spec.strategy
-    with single_threaded_products():
-        return select.choose(spec, call.inputs, select.prune, SELECTORS[spec.strategy.selector])
+    subsets = {0.0: examples.split(spec.holdout)[0]} if 0 in wanted else {}
+    if any(wanted):
+        with single_threaded_products():
+            found = select.candidates(spec, call.inputs, SELECTORS[spec.strategy.selector])
+            subsets |= {p: found.draw(select.prune, percent=p) for p in wanted if p}
+    return subsets
 
 
 def _save(call: Call[Retraining], examples: Examples, outcomes: dict[float, Outcome]) -> None:
@@ -75,7 +76,9 @@ def _save(call: Call[Retraining], examples: Examples, outcomes: dict[float, Outc
     store.save(call.output, about | {"tested": examples.split(holdout)[1], "outcomes": outcomes})
 
 
-def _trained(call: Call[Retraining], examples: Examples, wanted: list[float]) -> Iterator[Outcome]:
+def _trained(
+    call: Call[Retraining], examples: Examples, subsets: dict[float, np.ndarray]
+) -> Iterator[Outcome]:
     from forgetting.training import checkpoint, devices, loop, run, setup  # these import torch
 
     spec, machine = call.spec.run, call.machine
@@ -83,16 +86,17 @@ def _trained(call: Call[Retraining], examples: Examples, wanted: list[float]) ->
     inputs, model = load_inputs(call.inputs.vectors or call.data), recipes.model(spec.recipe.model)
     needs = recipes.activation_bytes(spec.recipe, inputs.shape[1:]) + 4 * inputs.nbytes
     with devices.claim(machine, needs if model.is_small else None) as device:
-        for percent in wanted:
-            ids = _subset(call, examples, percent)
+        for percent, ids in subsets.items():
             trainer, epochs, _ = setup.set_up(
                 spec, examples, inputs, ids, model, loop.Trainer, device
             )
+            tested, trainer.test_ids = trainer.test_ids, ids[:0]  # only the last epoch counts
             saved = paths.checkpoint(call.output).with_suffix(f".{percent:g}.pt")
             identity, started = f"{call.output} {select.ids_digest(ids)}", time.monotonic()
             steps = checkpoint.resumable_steps(trainer, saved, identity, machine.checkpoint_seconds)
-            correct = run.finish(trainer, steps, epochs)["test_correct"]
-            yield {"correct": correct, "seconds": time.monotonic() - started}
+            run.finish(trainer, steps, epochs)
+            seconds = time.monotonic() - started
+            yield {"correct": trainer.measure("test_accuracy", tested), "seconds": seconds}
 
 
 def retrain_network(call: Call[Retraining]) -> None:
@@ -100,9 +104,9 @@ def retrain_network(call: Call[Retraining]) -> None:
     if call.output.exists():
         return
     examples = load_examples(call.data)
-    wanted = _wanted(call, examples)
-    outcomes = _trained(call, examples, wanted) if wanted else ()  # torch is slow to import
-    _save(call, examples, dict(zip(wanted, outcomes, strict=True)))
+    subsets = _subsets(call, examples)
+    outcomes = _trained(call, examples, subsets) if subsets else ()  # torch is slow to import
+    _save(call, examples, dict(zip(subsets, outcomes, strict=True)))
     for path in paths.checkpoints(call.output):
         path.unlink()
 
@@ -112,11 +116,10 @@ def fit_estimator(call: Call[Retraining]) -> None:
     inputs, build = load_inputs(call.inputs.vectors or call.data), resolve(spec.estimator)
     train, tested = examples.split(spec.subset.holdout)
     vectors = Scaled(inputs, np.arange(len(inputs)), fit_scaling(inputs, train))
-    wanted = _wanted(call, examples)
-    progress = Progress("fitted", len(wanted))
+    subsets = _subsets(call, examples)
+    progress = Progress("fitted", len(subsets))
 
-    def fit(percent: float) -> Outcome:
-        ids = np.sort(_subset(call, examples, percent))
+    def fit(ids: np.ndarray) -> Outcome:
         model = estimators.seeded(build, spec.seed, spec.estimator)
         started = time.monotonic()
         model.fit(vectors[ids], examples.labels[ids])
@@ -126,5 +129,5 @@ def fit_estimator(call: Call[Retraining]) -> None:
         return {"correct": correct, "seconds": seconds}
 
     with estimators.in_threads():
-        outcomes = each(fit, wanted, call.machine.threads)
-    _save(call, examples, dict(zip(wanted, outcomes, strict=True)))
+        outcomes = each(fit, map(np.sort, subsets.values()), call.machine.threads)
+    _save(call, examples, dict(zip(subsets, outcomes, strict=True)))

@@ -1,10 +1,12 @@
 """Scores → the ids that a run trains on."""
 
+import copy
 import hashlib
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -124,9 +126,18 @@ def _points(
     return as_points(load_inputs(inputs), ids, False, MAX_VALUES)
 
 
-def choose(
-    spec: Subset, inputs: Inputs, draw: Callable[..., np.ndarray], selector: Selector | None
-) -> np.ndarray:
+class Candidates(NamedTuple):
+    pool: Pool
+    ids: np.ndarray  # in the pool's order
+    kept_anyway: np.ndarray
+
+    def draw(self, how: Callable[..., np.ndarray], **arguments: Any) -> np.ndarray:
+        """Each draw starts from the same random state."""
+        chosen = how(replace(self.pool, rng=copy.deepcopy(self.pool.rng)), **arguments)
+        return np.concatenate([self.ids[chosen], self.kept_anyway])
+
+
+def candidates(spec: Subset, inputs: Inputs, selector: Selector | None) -> Candidates:
     scores, audit, data = inputs.scores, inputs.audit, inputs.data
     if scores:
         table = load_scores(scores)
@@ -154,8 +165,13 @@ def choose(
     if spec.strategy and spec.strategy.needs_points:
         shuffled["points"] = _points(inputs.vectors or data, ids[order], shuffled, spec.strategy)
     pool = Pool(labels[order], shuffled, rng, spec.strategy, selector)
-    chosen = ids[order[draw(pool, **spec.arguments)]]
-    return np.concatenate([chosen, ids[~seen]]) if spec.keep_unseen else chosen
+    return Candidates(pool, ids[order], ids[~seen] if spec.keep_unseen else ids[:0])
+
+
+def choose(
+    spec: Subset, inputs: Inputs, draw: Callable[..., np.ndarray], selector: Selector | None
+) -> np.ndarray:
+    return candidates(spec, inputs, selector).draw(draw, **spec.arguments)
 
 
 def select(call: Call[Subset]) -> None:
