@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from forgetting.analysis.labels import spot_check
-from forgetting.auditing.learn import after_review
+from forgetting.auditing.learn import after_review, points_of
 from forgetting.core import style
 from forgetting.core.threads import single_threaded_products
 from forgetting.data.dataset import Prepared, load_examples
@@ -59,12 +59,13 @@ def measure(path):
     arrays = dict(np.load(path))
     x, truth, wrong = arrays["x"], arrays["truth"], arrays["y"] != arrays["truth"]
     first, examples = audited(x, arrays["y"])
+    points = points_of(first, examples, x)
 
     def reviewing(ids):
         labels = examples.labels.copy()
         labels[ids] = truth[ids]
         corrected = replace(examples, labels=labels, review=Review(examples.labels, ids))
-        return after_review(copy.deepcopy(first), corrected, x).train
+        return after_review(copy.deepcopy(first), corrected, points).train
 
     def miscalibration(judged):
         flags = judged.flagged

@@ -208,3 +208,29 @@ def run(command, folder=".", succeeds=True, **options):
     )
     assert (done.returncode == 0) == succeeds, done.stdout[-6000:]
     return done.stdout
+
+
+@pytest.fixture(scope="module")  # while it runs, this thread can start no other event loop
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("chromium") or shutil.which("google-chrome")
+    require(path, "Chromium")
+    with sync_playwright() as playwright:
+        # Without its cache, Back builds the page anew.
+        yield playwright.chromium.launch(
+            executable_path=path, args=["--disable-back-forward-cache"]
+        )
+
+
+@pytest.fixture
+def page(browser):
+    """It fails the test on an error, a script's own dialog or a request to another machine."""
+    page, faults = browser.new_context().new_page(), []
+    page.set_default_timeout(15_000)
+    page.on("dialog", faults.append), page.on("pageerror", faults.append)
+    ours = ("file:", "http://127.0.0.1:")
+    page.on("request", lambda request: request.url.startswith(ours) or faults.append(request.url))
+    yield page
+    page.context.close()
+    assert faults == []

@@ -41,6 +41,7 @@ ANSWERS = {  # by command: what it is for, and its page
     "prune": ("measure how much of the data can be dropped", "pruning"),
 }
 COMMANDS = {
+    "review": "audit, then serve the page, saving each decision at once",
     "export": "write a corrected or pruned copy of the data",
     "run": "make results in this folder, with a progress bar",
     "status": "show the runs done and to do, with an estimate of time and disk",
@@ -59,7 +60,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     for name, summary in ({name: pair[0] for name, pair in ANSWERS.items()} | COMMANDS).items():
         command = commands.add_parser(name, help=summary, description=summary)
-        if name in (*ANSWERS, "export"):
+        if name in (*ANSWERS, "review", "export"):
             command.add_argument("data", help="a table, a folder, an .npz file or a built-in set")
             command.add_argument("--cores", "-c", metavar="N", help="the default is all")
         else:
@@ -71,6 +72,10 @@ def _parser() -> argparse.ArgumentParser:
         if name == "audit":
             about = f"an earlier summary.json; exit with {WORSE} if the data got worse"
             command.add_argument("--baseline", type=Path, metavar="FILE", help=about)
+        if name == "review":
+            command.add_argument("--corrections", metavar="FILE", help="where decisions are saved")
+            command.add_argument("--to", type=Path, metavar="DIR", help="for the cleaned data")
+            command.add_argument("--port", type=int, default=0, help="by default, any free one")
         if name == "export":
             command.add_argument("--corrections", metavar="FILE", help="a review")
             command.add_argument("--subset", metavar="NAME", help="prune it too, as with auto-30")
@@ -86,12 +91,14 @@ def _settings(arguments: argparse.Namespace) -> dict[str, Any]:
     settings = given.config(arguments.configfile, arguments.config)
     if "data" in arguments:
         settings["dataset"] = str(Path(arguments.data))
+    if getattr(arguments, "corrections", None):
+        settings["corrections"] = arguments.corrections
     return given.with_options(settings, arguments.label, arguments.output)
 
 
 def _findings(arguments: argparse.Namespace) -> None:
     from forgetting.auditing import baseline, summary
-    from forgetting.experiments import pruning
+    from forgetting.experiments import audit, pruning
     from forgetting.workflow import making
     from forgetting.workflow.study import open_study
 
@@ -102,7 +109,10 @@ def _findings(arguments: argparse.Namespace) -> None:
         making.make(study, [study.job(page)], arguments.cores)
         found = json.loads(paths.page("summary").read_bytes())
         describe = summary.for_terminal if arguments.command == "audit" else pruning.for_terminal
-        print(*describe(found), f"Open {page.resolve()}", sep="\n")
+        print(*describe(found), sep="\n")
+        if arguments.command == "audit":
+            print(f"To correct the data, run: {audit.commands(study.plan)['review']}")
+        print(f"Open {page.resolve()}")
     if before and (worse := baseline.what_got_worse(before, found)):
         print(f"Worse than the baseline: {'; '.join(worse)}.")
         sys.exit(WORSE)
@@ -110,13 +120,18 @@ def _findings(arguments: argparse.Namespace) -> None:
         print("No worse than the baseline.")
 
 
+def _review(arguments: argparse.Namespace) -> None:
+    from forgetting.workflow import reviewing
+
+    reviewing.serve(_settings(arguments), arguments.to, arguments.port, arguments.cores)
+
+
 def _export(arguments: argparse.Namespace) -> None:
     from forgetting.workflow import exporting, making
     from forgetting.workflow.study import open_study
 
     settings = _settings(arguments)
-    settings["corrections"] = arguments.corrections or settings.get("corrections")
-    if not (settings["corrections"] or arguments.subset):
+    if not (settings.get("corrections") or arguments.subset):
         raise UserError("Give the review with --corrections FILE, a --subset, or both.")
     with making.turn(settings):
         exporting.export_to(open_study(settings), arguments.subset, arguments.to, arguments.cores)
@@ -149,6 +164,8 @@ def main() -> None:
             arguments = _parser().parse_args()
             if arguments.command in ANSWERS:
                 _findings(arguments)
+            elif arguments.command == "review":
+                _review(arguments)
             elif arguments.command == "export":
                 _export(arguments)
             else:

@@ -1,5 +1,6 @@
 """What the checks go by. Each file is read when a check first asks for it."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -45,6 +46,12 @@ class Evidence:
             self._tables[make] = make(self)
         return self._tables[make]
 
+    def with_verdicts(self, verdicts: Verdicts) -> "Evidence":
+        """The files that were read are shared."""
+        other = copy.copy(self)
+        other.verdicts, other._tables = verdicts, {}
+        return other
+
     @cached_property
     def examples(self) -> Examples:
         assert self.data
@@ -71,11 +78,22 @@ class Evidence:
         return self.examples.reviewed if self.data else np.zeros(len(self.rows), bool)
 
     @cached_property
+    def _searched(self) -> dict[str, np.ndarray]:
+        assert self.neighbours
+        return store.read_pickle(self.neighbours)
+
+    @cached_property
     def near(self) -> pd.DataFrame:
         """The usable examples' rows, with what `find_neighbours` found."""
-        assert self.neighbours
-        found = store.read_pickle(self.neighbours)
-        return self.rows.iloc[found.pop("ids")].assign(**found)
+        found = {k: v for k, v in self._searched.items() if k not in ("ids", "nearest")}
+        return self.rows.iloc[self._searched["ids"]].assign(**found)
+
+    def nearest(self, position: int) -> list[int]:
+        """To a usable example, the nearest first."""
+        if not self.neighbours:
+            return []
+        found = self._searched["nearest"][np.searchsorted(self._searched["ids"], position)]
+        return [other for other in found.tolist() if other != position]
 
     @cached_property
     def properties(self) -> dict[str, np.ndarray]:

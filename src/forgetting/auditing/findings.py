@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
+import numpy as np
 import pandas as pd
 
 from forgetting.auditing.evidence import Evidence
@@ -20,6 +21,16 @@ class Sentence:
     kind: Kind
     headline: str  # for the terminal and the page
     detail: str = ""  # for the page
+    links: dict[str, str] = field(default_factory=dict)  # from words of the headline, to lists
+
+    @property
+    def pieces(self) -> list[tuple[str, str]]:
+        """The headline as a sentence, with the link of each piece that has one."""
+        pieces, rest = [], self.headline.removesuffix(".")
+        for words, place in self.links.items():
+            before, _, rest = rest.partition(words)
+            pieces += [(before, ""), (words, place)]
+        return [*pieces, (f"{rest}.", "")]
 
 
 @dataclass(frozen=True)
@@ -28,7 +39,19 @@ class Cards:
 
     name: str
     title: str
-    rows: pd.DataFrame  # by position, with the `reason` that each card shows
+    advice: str
+    # By position. A card shows the `reason`, and offers the `suggested_label`. A row that is
+    # `is_extra` is not counted, and no bulk action takes it.
+    rows: pd.DataFrame
+    bulk: tuple[str, ...] = ()  # the decisions that may be made for all at once
+    offline: slice | np.ndarray = slice(None)  # the rows that the offline page has room for
+
+    @property
+    def count(self) -> int:
+        """As the findings give it."""
+        if "group" in self.rows:
+            return self.rows["group"].nunique()
+        return len(self.rows) - (int(self.rows["is_extra"].sum()) if "is_extra" in self.rows else 0)
 
 
 @dataclass(frozen=True)

@@ -26,8 +26,19 @@ def _in_order_of(suspicion: np.ndarray, odds: np.ndarray) -> np.ndarray:
     return dealt
 
 
+def points_of(verdicts: Verdicts, examples: Examples, inputs: np.ndarray) -> np.ndarray:
+    """A row for each example that was judged. No review changes them."""
+    is_judged = np.zeros(len(inputs), bool)
+    for name, judged in verdicts.splits.items():
+        is_judged[examples.span(name)] = np.isfinite(judged.wrong_probability)
+    if not is_judged.any():
+        return np.zeros((0, 0))
+    points = as_points(inputs, np.flatnonzero(is_judged), False, MAX_VALUES)
+    return principal_components(points, COMPONENTS)
+
+
 def _rank_again(
-    verdicts: Verdicts, examples: Examples, inputs: np.ndarray, sampled: np.ndarray
+    verdicts: Verdicts, examples: Examples, points: np.ndarray, sampled: np.ndarray
 ) -> None:
     """`sampled` are the spot check's reviewed examples."""
     spans = {name: examples.span(name) for name in verdicts.splits}
@@ -37,7 +48,6 @@ def _rank_again(
     ids = np.flatnonzero(np.isfinite(odds))
     if not len(reviewed := np.flatnonzero(examples.trusted[ids])):
         return
-    points = principal_components(as_points(inputs, ids, False, MAX_VALUES), COMPONENTS)
     given, new, suggested = examples.given_labels[ids], odds.copy(), np.full(len(odds), -1)
     corrected = np.where(examples.trusted[ids], examples.labels[ids], given)
     wrong = corrected != given
@@ -77,13 +87,13 @@ def _count(verdicts: Verdicts, examples: Examples, sample: spot_check.Sample) ->
     train.wrong_high = min(max(0, high - verdicts.corrected) + in_bulk, unknown)
 
 
-def after_review(verdicts: Verdicts, examples: Examples, inputs: np.ndarray) -> Verdicts:
+def after_review(verdicts: Verdicts, examples: Examples, points: np.ndarray) -> Verdicts:
     sample = verdicts.spot_check
     verdicts.sample = sample.ids, sample.chances, sample.least_chance
     decided = examples.reviewed[sample.ids], examples.trusted[sample.ids]
     verdicts.checked = spot_check.reviewed_part(*decided)
     if verdicts.learned:
-        _rank_again(verdicts, examples, inputs, sample.ids[: verdicts.checked])
+        _rank_again(verdicts, examples, points, sample.ids[: verdicts.checked])
     for name, judged in verdicts.splits.items():
         span = examples.span(name)
         judged.clear(examples.reviewed[span], removed=~examples.usable[span])
@@ -94,9 +104,7 @@ def after_review(verdicts: Verdicts, examples: Examples, inputs: np.ndarray) -> 
 
 def learn(call: Call[Judging]) -> None:
     assert call.inputs.audit
-    verdicts, inputs = (
-        load_verdicts(call.inputs.audit),
-        load_inputs(call.inputs.vectors or call.data),
-    )
+    verdicts, examples = load_verdicts(call.inputs.audit), load_examples(call.data)
     with single_threaded_products():
-        after_review(verdicts, load_examples(call.data), inputs).save(call.output)
+        points = points_of(verdicts, examples, load_inputs(call.inputs.vectors or call.data))
+        after_review(verdicts, examples, points).save(call.output)

@@ -24,6 +24,7 @@ from forgetting.data.sources.own import files_of
 from forgetting.steps.call import Call
 
 MAX_VALUES = 400_000_000
+SHOWN = 4  # neighbours, as the reason for a flag
 
 
 def _exact_copies(examples: Examples, inputs: np.ndarray, usable: np.ndarray) -> np.ndarray:
@@ -72,6 +73,13 @@ def _near_copies(
     return around_originals(len(ids), near.matches(), near.compare)
 
 
+def _nearest(usable: np.ndarray, member_of: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """An exact copy, or the example itself if it has none, and then the `others`."""
+    members = pd.Series(usable).groupby(member_of)
+    first, last = members.transform("first"), members.transform("last")
+    return np.column_stack([np.where(usable == first, last, first), others]).astype(np.int32)
+
+
 def search(
     source: Data,
     examples: Examples,
@@ -104,6 +112,7 @@ def search(
     agreement = (labels[found.positions] == labels[:, None]).mean(axis=1, dtype=np.float32)
     return {
         "ids": usable,
+        "nearest": _nearest(usable, member_of, ids[found.positions[member_of, :SHOWN]]),
         "group": group,
         "is_original": is_original,  # or an exact copy of it
         "variant": member_of,  # shared by exact copies

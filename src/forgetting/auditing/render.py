@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from forgetting.auditing import previews
+from forgetting.auditing.page import media
 
 TEMPLATES = Path(__file__).parent / "templates"
 
@@ -15,6 +15,6 @@ def render(template: str, figures: list[Path], **values: Any) -> bytes:
         loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True, undefined=jinja2.StrictUndefined
     )
     environment.filters["grouped"] = "{:,.0f}".format
-    pictures = {path.stem: previews.figure(path) for path in figures}
+    pictures = {path.stem: media.uri("image/png", path.read_bytes()) for path in figures}
     page = environment.get_template(template).render(figures=pictures, **values)
     return page.encode(errors="backslashreplace")  # a file name need not be valid Unicode

@@ -2,12 +2,11 @@
 
 import json
 import logging
-from dataclasses import asdict
 from typing import Any
 
 from forgetting.auditing.checks import CHECKS
 from forgetting.auditing.evidence import Evidence
-from forgetting.auditing.findings import KINDS, Findings
+from forgetting.auditing.findings import KINDS, Findings, Sentence
 from forgetting.core import progress
 
 log = logging.getLogger(__name__)
@@ -24,6 +23,11 @@ def run_checks(evidence: Evidence) -> list[Findings]:
     ]
 
 
+def in_order(found: list[Findings]) -> list[Sentence]:
+    sentences = [sentence for findings in found for sentence in findings.sentences]
+    return sorted(sentences, key=lambda sentence: KINDS.index(sentence.kind))
+
+
 def headlines(summary: Summary, *kinds: str) -> list[str]:
     return [found["headline"] for found in summary["sentences"] if found["kind"] in kinds]
 
@@ -34,11 +38,11 @@ def for_terminal(summary: Summary) -> list[str]:
 
 def page(evidence: Evidence) -> bytes:
     summary: Summary = {"format": 1}
-    sentences = []
-    for findings in run_checks(evidence):
+    for findings in (found := run_checks(evidence)):
         summary |= findings.counts
-        sentences += findings.sentences
-    summary["sentences"] = [asdict(s) for s in sorted(sentences, key=lambda s: KINDS.index(s.kind))]
+    summary["sentences"] = [
+        {"kind": s.kind, "headline": s.headline, "detail": s.detail} for s in in_order(found)
+    ]
     summary["notes"] = headlines(summary, "warning", "caveat", "note")
     if not progress.is_answering():  # or the command prints them with its findings
         for warning in headlines(summary, "warning", "caveat"):

@@ -243,6 +243,11 @@ class Settings(Section):
     noise: Noise = Noise()
     study: Study = Study()
 
+    @property
+    def files(self) -> list[str]:
+        """The data, and those of the user's files that go with it."""
+        return [*filter(None, (self.dataset, self.corrections, self.pred_probs, self.embeddings))]
+
     @model_validator(mode="after")
     def _known_scores(self) -> Self:
         taken = {*catalog.COLUMNS, *catalog.AUDIT_COLUMNS, *catalog.NAMED, "id", "name", "label"}

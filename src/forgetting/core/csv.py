@@ -34,17 +34,17 @@ def _written(cells: pd.Series, write: Callable[[Any], str]) -> list[str]:
     ]
 
 
-def _safe(cell: Any) -> str:
+def safe(cell: Any) -> str:
     return f"'{cell}" if _RISKY.match(str(cell)) else str(cell)
 
 
 def as_text(cells: pd.Series) -> pd.Series:
-    return pd.Series(_written(cells, _safe), cells.index, object)
+    return pd.Series(_written(cells, safe), cells.index, object)
 
 
 def _column(cells: pd.Series) -> list[str]:
     if cells.name in TEXT_COLUMNS:
-        return _written(cells, _safe)
+        return _written(cells, safe)
     return _written(cells, "{:.6g}".format if cells.dtype.kind == "f" else str)
 
 

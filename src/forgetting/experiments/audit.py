@@ -1,18 +1,22 @@
 """The jobs behind the audit's tables and pages."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from forgetting.auditing.checks import TABLES
 from forgetting.auditing.findings import Check
 from forgetting.config import paths
 from forgetting.config.jobs import in_order
+from forgetting.config.pasting import command
 from forgetting.core.digests import digest
 from forgetting.core.errors import NotApplicable
 from forgetting.data.encoders import defaults
+from forgetting.data.sources import copies
 from forgetting.experiments import correction_gain
 from forgetting.experiments.parts.subtitles import describe_audit
 from forgetting.experiments.plan import Needs, Plan
 
+EXPORTED = "corrections.csv"  # as the page names its download
 FIGURES = ("forgetting_histogram", "data_map")
 # For a check that does not apply.
 LACKING = {
@@ -74,19 +78,48 @@ def _review_key(plan: Plan) -> str:
     return digest(replace(plan.given, spec=spec, content=plan.survey.content).key[:2])
 
 
+def _title(plan: Plan) -> str:
+    if not plan.data_if_any:
+        return "your recorded runs"
+    if copies.is_copy(plan.settings.dataset):
+        return "your data"
+    return Path(plan.settings.dataset).resolve().name
+
+
+def commands(plan: Plan) -> dict[str, str]:
+    """The next steps. Data that was in memory has none."""
+    settings = plan.settings
+    if not plan.data_if_any or any(map(copies.is_copy, settings.files)):
+        return {}
+    given = settings.model_copy(update={"corrections": None})
+    trained = given.model_copy(update={"runs": []})
+    reviewed = trained.model_copy(update={"corrections": EXPORTED})
+    earlier = ["--corrections", settings.corrections] if settings.corrections else []
+    found = {
+        "review": command("review", given, *earlier),
+        "export": command("export", trained, "--corrections", EXPORTED, "--to", "cleaned"),
+    }
+    if not settings.runs:
+        found |= {"audit": command("audit", reviewed), "prune": command("prune", settings)}
+    return found
+
+
 def report_needs(plan: Plan) -> Needs:
     data, evidence = plan.data_if_any, _evidence(plan)
     tables = [name for name, check in TABLES.items() if check.applies(evidence)]
     # Forgetting is shown where it costs no further run.
     used = {job.path for job in in_order([plan.audit])}
     has_runs = bool(plan.settings.runs) or all(run.path in used for run in plan.observed)
-    return {
+    report = {
         "evidence": evidence,
         "summary": paths.page("summary"),
         "tables": [paths.table(name) for name in ["examples"] * has_runs + tables],
         "figures": [paths.figure(name) for name in FIGURES if has_runs],
         "dynamics": plan.all_scores if has_runs else None,
         "source": data.spec if data else None,
-        "dataset": _review_key(plan),
-        "subtitle": describe_audit(plan, has_runs),
+        "key": _review_key(plan),
+        "title": _title(plan),
+        "subtitle": describe_audit(plan, has_runs).removeprefix(f"{plan.name} · "),
+        "commands": commands(plan),
     }
+    return {"report": report}

@@ -6,6 +6,7 @@ import math
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,11 +19,16 @@ from forgetting.data.sources import copies
 from forgetting.steps.call import Call
 
 log = logging.getLogger(__name__)
-COLUMNS = ("id", "label", "corrected_label", "name", "split", "decision", "bulk", "data")
+COLUMNS = ("id", "name", "label", "corrected_label", "split", "decision", "bulk", "data")
 DECISIONS = ("relabel", "keep", "remove")
 PROBLEMS_SHOWN = 10
 SAVE_AGAIN = "If a spreadsheet saved it, save it again as 'CSV UTF-8'."
 Row = dict[str, str]
+
+
+class Decision(NamedTuple):
+    label: int  # NO_LABEL removes the example
+    is_bulk: bool
 
 
 def content(file: str, setting: str = "corrections") -> str:
@@ -130,32 +136,45 @@ def _new_label(row: Row, old: int, classes: dict[str, int]) -> int:
     return found[0]
 
 
-def apply(rows: dict[int, Row], examples: Examples, file: str, mark: str) -> Examples:
+def decisions(
+    rows: dict[int, Row], examples: Examples, file: str, mark: str
+) -> dict[int, Decision]:
+    """By position."""
     classes = {name: number for number, name in enumerate(examples.classes)}
-    decided: dict[int, int] = {}
-    in_bulk = set(examples.review.in_bulk.tolist() if examples.review else ())
+    decided: dict[int, Decision] = {}
     problems = []
     for number, row in rows.items():
         try:
             position, seen = _position(row, examples, mark)
-            label = _new_label(row, seen, classes)
-            if decided.setdefault(position, label) != label:
-                raise ValueError("an earlier row decides otherwise for this example")
             is_bulk = row["bulk"].lower() not in ("", "no", "false", "0")
-            (in_bulk.add if is_bulk else in_bulk.discard)(position)
+            decision = Decision(_new_label(row, seen, classes), is_bulk)
+            if decided.get(position, decision).label != decision.label:
+                raise ValueError("an earlier row decides otherwise for this example")
+            decided[position] = decision
         except ValueError as error:
             problems.append(f"row {number}: {error}")
     if problems:
         first = f"{len(problems):,} rows of {file} do not fit the data, so none is applied:"
         advice = [SAVE_AGAIN] if any("\\x" in problem for problem in problems) else []
         raise UserError("\n  ".join([first, *problems[:PROBLEMS_SHOWN], *advice]))
-    labels = examples.labels.copy()
-    labels[list(decided)] = list(decided.values())
-    if (labels[examples.span("train")] == NO_LABEL).all():
-        raise UserError(f"{file} removes every training example, so it is not applied.")
-    positions = np.union1d(np.flatnonzero(examples.reviewed), np.array(list(decided), int))
-    review = Review(examples.given_labels, positions, np.array(sorted(in_bulk), int))
+    return decided
+
+
+def with_decisions(examples: Examples, decided: dict[int, Decision]) -> Examples:
+    labels, positions = examples.labels.copy(), np.array(list(decided), int)
+    labels[positions] = [decision.label for decision in decided.values()]
+    is_bulk = np.array([decision.is_bulk for decision in decided.values()], bool)
+    earlier = np.setdiff1d(examples.review.in_bulk, positions) if examples.review else positions[:0]
+    reviewed = np.union1d(np.flatnonzero(examples.reviewed), positions)
+    review = Review(examples.given_labels, reviewed, np.union1d(earlier, positions[is_bulk]))
     return replace(examples, labels=labels, review=review)
+
+
+def apply(rows: dict[int, Row], examples: Examples, file: str, mark: str) -> Examples:
+    corrected = with_decisions(examples, decisions(rows, examples, file, mark))
+    if not corrected.usable[corrected.span("train")].any():
+        raise UserError(f"{file} removes every training example, so it is not applied.")
+    return corrected
 
 
 def correct(call: Call[Data]) -> None:

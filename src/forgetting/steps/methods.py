@@ -40,7 +40,7 @@ CODE = {
     "take_probabilities": "forgetting.auditing.supplied:logits_of",
     "take_vectors": "forgetting.auditing.supplied:take_vectors",
     "judge.held_out": "forgetting.auditing.judge:from_held_out",
-    "learn": "forgetting.auditing.learn:after_review",
+    "learn": "forgetting.auditing.learn:learn",
     "judge.dynamics": "forgetting.auditing.judge:from_dynamics",
     **{f"model.{name}": model.builder for name, model in recipes.MODELS.items()},
 }

@@ -49,9 +49,7 @@ def _previous(study: Study) -> dict[Path, Path]:
 
 def _copies(study: Study) -> list[Path]:
     """Of data that was in memory. Its caller has it, and its runs do not need it."""
-    settings = study.settings
-    named = (settings.dataset, settings.corrections, settings.pred_probs, settings.embeddings)
-    in_use = [Path(source).parent for source in named if source and copies.is_copy(source)]
+    in_use = [Path(source).parent for source in study.settings.files if copies.is_copy(source)]
     files = filter(Path.is_file, copies.folder().rglob("*"))
     return sorted(path for path in files if not any(map(path.is_relative_to, in_use)))
 

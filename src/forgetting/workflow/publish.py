@@ -9,7 +9,9 @@ from typing import Any
 from pydantic import ConfigDict, validate_call
 
 from forgetting import experiments
-from forgetting.auditing import checks, report, summary
+from forgetting.auditing import checks, summary
+from forgetting.auditing.page import report
+from forgetting.config.jobs import Job
 from forgetting.core import csv, style
 from forgetting.experiments import audit, pruning
 from forgetting.experiments.plan import Needs, Plan
@@ -46,9 +48,18 @@ def _with_paths(needs: Any, sources: list[Path]) -> Any:
     return files[0] if len(files) == 1 else files
 
 
-def _make(function: Any, call: Call[Publication], **more: Any) -> Any:
+def _called(function: Any, spec: Publication, sources: list[Path], **more: Any) -> Any:
     typed = validate_call(config=ConfigDict(arbitrary_types_allowed=True))(function)
-    return typed(**_with_paths(call.spec.needs, call.inputs.sources), **more)
+    return typed(**_with_paths(spec.needs, sources), **more)
+
+
+def _make(function: Any, call: Call[Publication], **more: Any) -> Any:
+    return _called(function, call.spec, call.inputs.sources, **more)
+
+
+def with_needs(function: Any, job: Job) -> Any:
+    """Call another function with what the job's own would be given."""
+    return _called(function, job.spec, [path for source in job.sources for path in source.offered])
 
 
 def table(call: Call[Publication]) -> bytes:

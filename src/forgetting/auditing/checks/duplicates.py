@@ -6,8 +6,12 @@ import pandas as pd
 from forgetting.auditing.evidence import Evidence
 from forgetting.auditing.findings import Cards, Check, Findings, Sentence
 
-MAX_CARDS = 1000
+MOST_OFFLINE = 1000
 LARGELY = 0.2  # of a split
+ADVICE = (
+    "Keep one of each group. Where the labels conflict, look closely: a detail may tell the "
+    "examples apart."
+)
 COUNTS = {
     "duplicate_groups": "groups of duplicates",
     "conflicting_groups": "duplicates with conflicting labels",
@@ -30,32 +34,23 @@ def table(evidence: Evidence) -> pd.DataFrame:
     return copies[["group", "split", "id", "name", "label", "similarity", "leak", "conflict"]]
 
 
-def _is_in_preferred_split(evidence: Evidence, copies: pd.DataFrame) -> pd.Series:
-    """A test split is better left whole, unless that would cost much of the training data."""
-    is_train = copies["split"] == "train"
-    at_stake = (is_train & (~is_train).groupby(copies["group"]).transform("any")).sum()
-    is_costly = at_stake >= LARGELY * evidence.examples.splits["train"]
-    return is_train if is_costly or largely_copied(evidence) else ~is_train
-
-
-def _reason(group: int, similarity: float, leak: bool, conflict: bool) -> str:
-    parts = [f"Group {group}", f"{int(100 * round(similarity, 6))}% alike"]
-    return ", ".join(parts + ["has a copy in training"] * leak + ["labels conflict"] * conflict)
+def _can_spare_training_copies(evidence: Evidence, copies: pd.DataFrame) -> bool:
+    """What is tested on is better left whole, unless that would cost much of the training data."""
+    has_leak = copies["leak"].groupby(copies["group"]).transform("any")
+    is_costly = (has_leak & ~copies["leak"]).sum() >= LARGELY * evidence.examples.splits["train"]
+    return not (is_costly or largely_copied(evidence))
 
 
 def _cards(evidence: Evidence, copies: pd.DataFrame) -> Cards:
     """A member `can_stay` in place of all the others if each is known to be a copy of it."""
     near = evidence.near.loc[copies.index]
     is_pair = near["variant"].groupby(copies["group"]).transform("nunique") <= 2
-    rows = copies.assign(
+    rows = copies[["group", "similarity", "leak", "conflict"]].assign(
         can_stay=near["is_original"] | is_pair,
-        is_preferred=_is_in_preferred_split(evidence, copies),
+        must_stay=copies["leak"] & _can_spare_training_copies(evidence, copies),
     )
-    open_groups = copies["group"][~evidence.reviewed[copies.index]]
-    rows = rows[rows["group"].isin(open_groups)].head(MAX_CARDS)
-    about = rows[["group", "similarity", "leak", "conflict"]].itertuples(index=False)
-    shown = rows[["group", "conflict", "can_stay", "is_preferred"]]
-    return Cards("duplicates", "Duplicates", shown.assign(reason=[_reason(*row) for row in about]))
+    rows = rows[rows["group"].isin(copies["group"][~evidence.reviewed[copies.index]])]
+    return Cards("duplicates", "Duplicates", ADVICE, rows, ("remove",), slice(MOST_OFFLINE))
 
 
 def leaks(evidence: Evidence) -> dict[str, int]:
@@ -77,17 +72,22 @@ def find(evidence: Evidence) -> Findings:
     groups = copies["group"].nunique()
     conflicts = copies["group"][copies["conflict"]].nunique()
     leaked = sum(by_split.values())
-    headline = f"Groups of duplicates: {groups:,}; with conflicting labels: {conflicts:,}"
-    detail = "Rows that may be equal by chance are not counted."
-    sentences = [Sentence("finding", headline, detail * (evidence.examples.kind == "table"))]
+    counted = f"Groups of duplicates: {groups:,}", f"with conflicting labels: {conflicts:,}"
+    links = {counted[0]: "list=duplicates"} if groups else {}
+    links |= {counted[1]: "list=duplicates&only=conflict"} if conflicts else {}
+    detail = "Choose which of each group stays." if groups else ""
+    if evidence.examples.kind == "table":
+        detail = f"{detail} Rows that may be equal by chance are not counted.".strip()
+    sentences = [Sentence("finding", "; ".join(counted), detail, links)]
     if leaked:
         headline = f"Test or held-out examples with a copy in training: {leaked:,}"
+        links = {headline: "list=duplicates&only=leak"}
         if by_split.keys() - {"train", "test"}:
             headline += f" ({', '.join(f'{n:,} in {split}' for split, n in by_split.items())})"
-        detail = "They flatter the accuracy. The column leak of tables/duplicates.csv marks them."
+        detail = "They flatter the accuracy."
         if not evidence.examples.splits.keys() - {"train"}:
             detail += " Your data has no test split, so this is the part that the audit held out."
-        sentences.append(Sentence("evidence", headline, detail))
+        sentences.append(Sentence("evidence", headline, detail, links))
     counts = dict(zip(COUNTS, (groups, conflicts, leaked), strict=True))
     return Findings(counts, sentences, [_cards(evidence, copies)])
 

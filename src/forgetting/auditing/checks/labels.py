@@ -1,5 +1,7 @@
 """Which labels are wrong. Each table has every example of a split, the most suspect first."""
 
+from urllib.parse import quote
+
 import numpy as np
 import pandas as pd
 
@@ -9,12 +11,16 @@ from forgetting.auditing.findings import BY_A_FITTED_BAR, Cards, Check, Findings
 from forgetting.data.examples import BETWEEN_TEXTS
 from forgetting.steps.verdicts import Judged, Verdicts
 
-FURTHER = 100  # doubtful examples that are shown beyond the flagged
+FURTHER = 500  # unflagged examples on the offline page, or as many as are flagged
 PER_CLASS = 3  # and of each class, so that filtering by one shows something
 MAX_CLASSES = 300
 MAX_NAMED = 10
 WEAK = 80  # percent of accuracy, below which the flags come with a caveat
 NOT_AS_ERRORS = "Pruning does not treat the flags as errors, and they have no bulk actions."
+ABOUT_FLAGS = "The labels that are likeliest to be wrong come first. Keep those that are right."
+ABOUT_OTHERS = (
+    "These are not flagged, and the most doubtful come first. Go on while you find errors."
+)
 OUTCOMES = Sentence(
     "caveat",
     "The label is taken for an outcome, which is partly chance, so few examples are flagged, and "
@@ -92,37 +98,39 @@ def first_of_each_class(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.groupby("label").head(PER_CLASS).head(PER_CLASS * MAX_CLASSES)
 
 
-def _cards(evidence: Evidence) -> list[Cards]:
+def cards(evidence: Evidence) -> list[Cards]:
     issues = evidence.table(open_to_review)
-    others = issues[~issues["flagged"]]
-    doubtful = others.index.isin(first_of_each_class(others).index)
-    doubtful[:FURTHER] = True
-    ending = ", or a surprise" if evidence.verdicts.may_be_outcomes else ""
-
-    def with_reasons(rows: pd.DataFrame) -> pd.DataFrame:
-        percents = (100 * rows["wrong_probability"]).clip(upper=99)
-        reasons = [f"{p:.0f}% likely to be wrong{ending}" if p >= 0 else "" for p in percents]
-        return rows[[]].assign(reason=reasons)
-
+    flagged, others = issues[issues["flagged"]], issues[~issues["flagged"]]
+    offline = others.index.isin(first_of_each_class(others).index)
+    offline[: max(FURTHER, len(flagged))] = True
+    shown = ["suggested_label", "wrong_probability"]
+    # An outcome's surprises are not mistakes, so each needs a look of its own.
+    bulk = () if evidence.verdicts.may_be_outcomes else ("relabel", "keep", "remove")
     return [
-        Cards("flagged", "Flagged labels", with_reasons(issues[issues["flagged"]])),
-        Cards("doubtful", "Doubtful labels", with_reasons(others[doubtful])),
+        Cards("flagged", "Flagged labels", ABOUT_FLAGS, flagged[shown], bulk),
+        Cards("doubtful", "Other labels", ABOUT_OTHERS, others[shown], offline=offline),
     ]
 
 
 def _flags(total: int, flags: dict[str, int], verdicts: Verdicts) -> Sentence:
-    others = (f", and {count:,} in the {name} split" for name, count in [*flags.items()][1:])
     detail = "Those are the labels that are likeliest to be wrong."
     if verdicts.corrected:
         detail = "The model doubts those, or they are like examples that you corrected."
     if not any(flags.values()):
-        detail = "No label stands out from the model's own mistakes. The most doubtful are below."
+        detail = "No label stands out from the model's own mistakes, so look at the most doubtful."
     elif not verdicts.may_be_outcomes:
         detail += " Some will only be hard or ambiguous, so look before you change them."
     detail += " Errors that are consistent are learned, so the model cannot see them."
-    return Sentence(
-        "finding", f"Flagged labels: {flags['train']:,} of {total:,}{''.join(others)}", detail
-    )
+    counts = {"train": f"Flagged labels: {flags['train']:,} of {total:,}"}
+    counts |= {name: f"{count:,} in the {name} split" for name, count in [*flags.items()][1:]}
+    only = "&split={}" if len(flags) > 1 else ""
+    links = {
+        words: f"list=flagged{only.format(quote(name))}"
+        for name, words in counts.items()
+        if flags[name]
+    }
+    headline = ", and ".join(counts.values())
+    return Sentence("finding", headline, detail, links or {counts["train"]: "list=doubtful"})
 
 
 def _weakness(verdicts: Verdicts) -> list[Sentence]:
@@ -181,7 +189,7 @@ def find(evidence: Evidence) -> Findings:
     sentences += _misspelt(evidence) + _left(verdicts) + _weakness(verdicts)
     if verdicts.learned and verdicts.may_be_outcomes:
         sentences.append(OUTCOMES if verdicts.is_outcome else MAY_BE_OUTCOMES)
-    return Findings(counts, sentences, _cards(evidence))
+    return Findings(counts, sentences, cards(evidence))
 
 
 CHECK = Check(

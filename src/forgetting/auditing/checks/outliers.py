@@ -5,7 +5,11 @@ import pandas as pd
 from forgetting.auditing.evidence import Evidence
 from forgetting.auditing.findings import BY_A_FITTED_BAR, Cards, Check, Findings, Sentence
 
-FEWEST_CARDS, MOST_CARDS = 24, 500
+FEWEST_CARDS, MOST_OFFLINE = 24, 500
+ADVICE = (
+    "These are least like the rest, and may not belong in the data. Where few are flagged, the "
+    "next strangest follow them."
+)
 
 
 def table(evidence: Evidence) -> pd.DataFrame:
@@ -17,17 +21,16 @@ def table(evidence: Evidence) -> pd.DataFrame:
 def find(evidence: Evidence) -> Findings:
     rows = evidence.table(table)
     count = int(rows["flagged"].sum())
-    shown = rows[~evidence.reviewed[rows.index]].head(min(max(count, FEWEST_CARDS), MOST_CARDS))
-    reason = "{:.1f} deviations stranger than usual".format
-    detail = (
-        "The strangest examples are listed below, flagged or not. Clean data gets up to a few "
-        "flags in a hundred."
+    shown = rows[~evidence.reviewed[rows.index]].head(max(count, FEWEST_CARDS))
+    reasons = shown["outlier_score"].map("{:.1f} deviations stranger than usual".format)
+    listed = pd.DataFrame({"reason": reasons, "is_extra": ~shown["flagged"]})
+    cards = Cards("outliers", "Outliers", ADVICE, listed, ("keep", "remove"), slice(MOST_OFFLINE))
+    headline = f"Outliers: {count:,}"
+    detail = "See whether they belong. Clean data gets up to a few flags in a hundred." * bool(
+        count
     )
-    cards = pd.DataFrame(
-        {"is_outlier": shown["flagged"], "reason": shown["outlier_score"].map(reason)}
-    )
-    sentence = Sentence("finding", f"Outliers: {count:,}", detail)
-    return Findings({"outliers": count}, [sentence], [Cards("outliers", "Outliers", cards)])
+    sentence = Sentence("finding", headline, detail, {headline: "list=outliers"} if count else {})
+    return Findings({"outliers": count}, [sentence], [cards])
 
 
 CHECK = Check(

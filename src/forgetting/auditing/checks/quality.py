@@ -13,9 +13,10 @@ from forgetting.data.dataset import load_inputs
 Scores = Iterator[tuple[str, np.ndarray]]  # of a problem, for each usable example
 LISTED = 0.5  # the least score in the table; above 1 it is flagged
 CERTAIN = 10.0  # the score of what is no matter of degree
-MAX_CARDS, MAX_NAMED = 500, 6
+MOST_OFFLINE, MAX_NAMED = 500, 6
 BLANK = 6  # of 255, between an image's darkest and lightest parts
 CLIPPED = 0.01  # of a clip's samples
+ADVICE = "Each is unusual for this data in the way that it says. Remove those that are of no use."
 
 
 def _of_images(found: dict[str, np.ndarray], labels: np.ndarray) -> Scores:
@@ -108,12 +109,18 @@ def find(evidence: Evidence) -> Findings:
         return Findings({"low_quality": 0})
     named = [f"{problem} ({n:,})" for problem, n in problems.head(MAX_NAMED).items()]
     more = ["and others"] * (len(problems) > MAX_NAMED)
-    headline = f"Examples of low quality: {count:,}; {', '.join(named + more)}"
-    sentence = Sentence("finding", headline, "tables/quality.csv names them.")
-    shown = rows.index[evidence.examples.usable[rows.index]].unique()[:MAX_CARDS]
-    reasons = _with_values(evidence, rows["problem"][shown])
-    reasons = reasons.groupby(level=0, sort=False).agg("; ".join)
-    cards = Cards("quality", "Low quality", reasons.to_frame("reason"))
+    counted = f"Examples of low quality: {count:,}"
+    headline, links = f"{counted}; {', '.join(named + more)}", {counted: "list=quality"}
+    shown = rows["problem"][evidence.examples.usable[rows.index]]
+    detail = "Remove those that are of no use."
+    if len(shown) < len(rows):
+        detail = (
+            "Those with no text at all are left out already, and tables/quality.csv names them."
+        )
+    sentence = Sentence("finding", headline, detail, links if len(shown) else {})
+    reasons = _with_values(evidence, shown).groupby(level=0, sort=False).agg("; ".join)
+    listed, bulk = reasons.to_frame("reason"), ("keep", "remove")
+    cards = Cards("quality", "Low quality", ADVICE, listed, bulk, slice(MOST_OFFLINE))
     return Findings({"low_quality": count}, [sentence], [cards])
 
 

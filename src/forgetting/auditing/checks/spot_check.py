@@ -6,16 +6,22 @@ from forgetting.analysis.labels.spot_check import FEWEST
 from forgetting.auditing.evidence import Evidence
 from forgetting.auditing.findings import Cards, Check, Findings, Sentence
 
+LINK = {"spot check": "list=spot_check"}
 INVITATION = Sentence(
     "finding",
-    "To measure how many labels are wrong, review the spot check on the page (20 examples or more)",
-    "It is a random sample. Go through it in order, keep or relabel each example, and audit again "
-    "with your corrections. The more of it you review, the narrower the range.",
+    "To measure how many labels are wrong, review the spot check (20 examples or more)",
+    "It is a random sample, so it also finds the errors that the model has learned.",
+    LINK,
 )
 HAS_GAPS = Sentence(
     "finding",
     "The spot check does not count yet: keep or relabel its first 20 examples or more, skipping at "
     "most one in ten",
+    links=LINK,
+)
+ADVICE = (
+    "Keep or relabel these in order. You may stop after 20, and each further one narrows the "
+    "range. The model's view is hidden, as it would sway you."
 )
 
 
@@ -31,7 +37,7 @@ def find(evidence: Evidence) -> Findings:
     rows, is_measured = evidence.table(table), bool(evidence.verdicts.checked)
     has_begun = evidence.reviewed[rows.index[:FEWEST]].sum() >= FEWEST / 2
     rows = rows[~evidence.reviewed[rows.index]]
-    cards = Cards("spot_check", "Spot check", rows[[]].assign(reason="Drawn at random"))
+    cards = Cards("spot_check", "Spot check", ADVICE, rows[[]])
     sentences = [] if is_measured else [HAS_GAPS if has_begun else INVITATION]
     return Findings({"measured": is_measured}, sentences, [cards])
 

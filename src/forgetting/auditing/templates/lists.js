@@ -1,0 +1,195 @@
+// The lists, their filters and their pages. The address's fragment says which is shown.
+const PAGE = 20;
+const MAX_PAIRS = 6;
+const entriesOf = (columns) => columns.key.map((_, index) => {
+  const entry = {};
+  for (const name in columns) entry[name] = columns[name][index];
+  return entry;
+});
+const lists = Object.fromEntries(audit.lists.map((list) => [list.name, { ...list, entries: entriesOf(list.entries) }]));
+lists.decided = {
+  title: "Decided",
+  advice: "These are all your decisions, the latest first. You can change any of them.",
+  bulk: [],
+  get count() {
+    return decisions.size;
+  },
+  get entries() {
+    return [...decisions].reverse().map(([key, { name, label }]) => ({ key, name, label }));
+  },
+};
+const typicalEntries = entriesOf(audit.typical);
+const collator = new Intl.Collator(undefined, { numeric: true });
+const classes = audit.classes.toSorted((a, b) => collator.compare(fromCell(a), fromCell(b)));
+
+let place = {}; // the list, and its filters
+let view = []; // the items that fit them: entries, or groups of entries
+let seen = 0; // how many of those have been on screen, and so keep their order
+let page = 0;
+let current = null; // the key of the example that the keys act on
+let turns = 0; // so that of several pages that are asked for, only the last is drawn
+
+const membersOf = (item) => item.members ?? [item];
+const itemsOf = (list) => (list === lists.duplicates ? asGroups(list.entries) : list.entries);
+const isDone = (item) => (item.members ? isSettled(item.members) : decisions.has(item.key));
+const cardNodes = () => [...byId("cards").querySelectorAll(".card")];
+const currentNode = () => cardNodes().find((node) => node.dataset.key === current);
+const isBusy = () => byId("cards").ariaBusy === "true";
+
+function fitting() {
+  const find = place.find?.toLowerCase();
+  const fits = (entry) => (!place.class || fromCell(entry.label) === place.class)
+    && (!place.suggested || fromCell(entry.suggested_label ?? "") === place.suggested)
+    && (!place.split || splitOf(entry.key) === place.split)
+    && (!place.only || entry[place.only])
+    && (!find || idOf(entry.key) === find || entry.name.toLowerCase().includes(find));
+  return itemsOf(lists[place.list]).filter((item) => membersOf(item).some(fits) && !(place.undecided && isDone(item)));
+}
+
+// After the front come the others, in their latest order.
+function arrange(front, items) {
+  const keys = new Set(front.map(({ key }) => key));
+  [view, seen] = [[...front, ...items.filter(({ key }) => !keys.has(key))], front.length];
+}
+
+function setCurrent(key, scrolls = true) {
+  current = key;
+  cardNodes().forEach(markCard);
+  remember(`current ${location.hash}`, key);
+  currentNode()?.focus({ preventScroll: true });
+  if (scrolls) currentNode()?.scrollIntoView({ block: "nearest" });
+}
+
+// Runs one change of what is on screen. It is told whether it is still the latest.
+async function busily(draw) {
+  const turn = ++turns;
+  byId("cards").ariaBusy = true;
+  try {
+    await draw(() => turn === turns);
+  } catch (error) {
+    showFailure(error);
+  }
+  if (turn === turns) byId("cards").ariaBusy = false;
+}
+
+const pageCount = () => Math.max(1, Math.ceil(view.length / PAGE));
+
+// Draws a page, or only those of its items that come after the first few.
+async function drawPage(number, isLatest, kept = 0) {
+  const wanted = Math.max(0, Math.min(pageCount() - 1, number));
+  const items = view.slice(wanted * PAGE + kept, (wanted + 1) * PAGE);
+  const entries = items.flatMap((item) => membersOf(item).slice(0, FIRST_MEMBERS));
+  const cards = entries.length ? await source.cards(entries, "suggested_label" in entries[0]) : {};
+  if (!isLatest()) return false;
+  [page, seen] = [wanted, Math.max(seen, wanted * PAGE + kept + items.length)];
+  remember(`seen ${location.hash}`, view.slice(0, seen).map(({ key }) => key));
+  if (!kept) clearCards();
+  byId("cards").append(...items.map((item) => (item.members ? drawGroup : drawCard)(item, cards)));
+  Object.assign(byId("page"), { value: page + 1, max: pageCount() });
+  byId("pages").textContent = count(pageCount());
+  byId("pager").hidden = pageCount() === 1;
+  byId("previous").disabled = page === 0;
+  byId("next").disabled = page === pageCount() - 1;
+  showProgress();
+  return true;
+}
+
+function clearCards() {
+  byId("cards").querySelectorAll(".scrolls").forEach((box) => widths.unobserve(box));
+  byId("cards").replaceChildren();
+}
+
+// New flags join the end of a page that has room, so nothing moves.
+async function showNewFlags() {
+  if (isBusy() || byId("review").hidden || place.list !== "flagged") return showProgress();
+  const turn = turns;
+  arrange(view.slice(0, seen), fitting());
+  await drawPage(page, () => turn === turns, byId("cards").children.length);
+}
+
+const turnTo = (number, at = 0) => busily(async (isLatest) => {
+  if (number * PAGE >= seen) {
+    await source.update(lists[place.list]);
+    if (!isLatest()) return;
+    arrange(view.slice(0, seen), fitting());
+  }
+  if (!(await drawPage(number, isLatest))) return;
+  scrollTo(0, 0);
+  setCurrent(cardNodes().at(at)?.dataset.key);
+});
+
+function go(changes) {
+  const wanted = Object.entries({ ...place, ...changes }).filter(([, value]) => value);
+  history.replaceState(null, "", `#${new URLSearchParams(wanted)}`);
+  return show();
+}
+
+function commonestPairs(entries) {
+  const pairs = Map.groupBy(entries.filter((entry) => entry.suggested_label), (entry) => `${entry.label}\n${entry.suggested_label}`);
+  return [...pairs.values()].filter((found) => found.length > 1).sort((a, b) => b.length - a.length).slice(0, MAX_PAIRS);
+}
+
+function drawFilters(list) {
+  const toggle = (text, changes) => {
+    const isOn = Object.entries(changes).every(([name, value]) => place[name] === value);
+    const off = Object.fromEntries(Object.keys(changes).map((name) => [name, ""]));
+    return button([text, isOn && " ✕"], () => go(isOn ? off : changes), { ariaPressed: isOn });
+  };
+  const splits = Object.keys(audit.splits);
+  const toggles = [
+    place.suggested && toggle(["Suggested: ", breakable(place.suggested)], { suggested: place.suggested }),
+    list === lists.duplicates && [toggle("Conflicts", { only: "conflict" }), toggle("Leaks", { only: "leak" })],
+    splits.length > 1 && splits.map((split) => toggle(`In ${split}`, { split })),
+    list !== lists.decided && toggle("Undecided", { undecided: "yes" }),
+  ];
+  const pairs = (list === lists.flagged ? commonestPairs(list.entries) : []).map((found) => {
+    const [label, suggested] = [found[0].label, found[0].suggested_label].map(fromCell);
+    return toggle([breakable(label), " → ", breakable(suggested), `: ${count(found.length)}`], { class: label, suggested });
+  });
+  byId("toggles").replaceChildren(element("span", { style: "display: contents" }, toggles));
+  byId("pairs").replaceChildren(...(pairs.length ? [note("Commonest confusions:"), ...pairs] : []));
+  byId("class").replaceChildren(place.class ? `Class: ${place.class} ✕` : "Filter by class");
+  byId("class").ariaPressed = Boolean(place.class);
+  byId("find").value = place.find ?? "";
+  byId("filters").hidden = list === lists.spot_check; // which counts only in its own order
+  byId("key-of-copies").hidden = list !== lists.duplicates;
+  const isNoise = !audit.isLearned && [lists.flagged, lists.doubtful].includes(list);
+  byId("advice").textContent = isNoise ? "As nothing was learned, the order of this list means nothing." : list.advice;
+}
+
+// The list opens where the reviewer left it, or else at the first example that is undecided.
+function show() {
+  place = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  const list = Object.hasOwn(lists, place.list) && lists[place.list];
+  const screen = list ? "review" : place.list === "finish" ? "finish" : "overview";
+  for (const name of ["overview", "review", "finish"]) byId(name).hidden = name !== screen;
+  byId("bar").hidden = screen === "overview";
+  clearCards();
+  view = [];
+  scrollTo(0, 0);
+  return busily(async (isLatest) => {
+    if (!list) return showProgress();
+    drawFilters(list);
+    drawBulk(list);
+    await source.update(list);
+    if (!isLatest()) return;
+    const items = fitting();
+    const earlier = new Map((list === lists.decided ? [] : recall(`seen ${location.hash}`) ?? []).map((key, index) => [key, index]));
+    arrange(items.filter(({ key }) => earlier.has(key)).sort((a, b) => earlier.get(a.key) - earlier.get(b.key)), items);
+    const left = recall(`current ${location.hash}`);
+    const holding = view.findIndex((item) => membersOf(item).some(({ key }) => key === left));
+    const index = holding >= 0 ? holding : Math.max(0, view.findIndex((item) => !isDone(item)));
+    if (await drawPage(Math.floor(index / PAGE), isLatest)) setCurrent(holding >= 0 ? left : view[index]?.key, index % PAGE > 0);
+  });
+}
+
+byId("class").onclick = async () => {
+  const label = place.class ? "" : await pick("Show only the class", classes);
+  if (label !== null) go({ class: fromCell(label), suggested: "" });
+};
+byId("find").onchange = byId("find").onsearch = () => byId("find").value.trim() !== (place.find ?? "") && go({ find: byId("find").value.trim() });
+byId("previous").onclick = () => turnTo(page - 1);
+byId("next").onclick = () => turnTo(page + 1);
+byId("page").onchange = () => turnTo(Math.floor(byId("page").value) - 1);
+onhashchange = show;
+history.scrollRestoration = "manual";
