@@ -55,9 +55,8 @@ def decide(page, title, address):
         page.wait_for_selector(READY, timeout=0)
     for name, times in page.evaluate("times").items():
         if times:
-            print(
-                f"  {name}: median {np.median(times):.0f} ms, most {max(times):.0f}, of {len(times)}"
-            )
+            middle, most = np.median(times), max(times)
+            print(f"  {name}: median {middle:.0f} ms, at most {most:.0f}, of {len(times)}")
 
 
 @contextlib.contextmanager

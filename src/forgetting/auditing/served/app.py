@@ -85,7 +85,8 @@ def _routes(report: Report, ledger: Ledger, write: Callable[[], Path]) -> Bluepr
 
     @routes.get("/doubtful")
     def doubtful() -> Response:
-        return _json(entries=deck.entries(learner.lists["doubtful"]))
+        rows = learner.lists["doubtful"].iloc[: request.args.get("first", type=int)]
+        return _json(entries=deck.entries(rows))
 
     @routes.post("/cards")
     def cards() -> Response:

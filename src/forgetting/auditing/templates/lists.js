@@ -109,7 +109,7 @@ async function showNewFlags() {
 
 const turnTo = (number, at = 0) => busily(async (isLatest) => {
   if (number * PAGE >= seen) {
-    await source.update(lists[place.list]);
+    await source.update(lists[place.list], true);
     if (!isLatest()) return;
     arrange(view.slice(0, seen), fitting());
   }

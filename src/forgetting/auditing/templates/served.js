@@ -1,5 +1,6 @@
 // The page of `forgetting review`: cards are fetched, and each decision goes to the file.
-const PATIENCE = 400; // milliseconds that a new page waits for the latest decisions to be learned
+const PATIENCE = 200; // milliseconds that a new page waits for the latest decisions to be learned
+const AHEAD = 2000; // entries of the longest list that a new page puts in their latest order
 let saved = new Map(); // what the file is known to hold
 let requests = Promise.resolve(); // on the file, one after the other
 let unsaved = 0;
@@ -65,13 +66,14 @@ const source = {
     return inTurn(() => send(changes));
   },
   cards: async (entries, withReasons) => (await call("cards", { keys: entries.map(({ key }) => key), withReasons })).cards,
-  async update(list) {
+  async update(list, isTurn = false) {
     const learned = requests.catch(() => {}).then(() => learning);
     await Promise.race([learned, new Promise((resolve) => setTimeout(resolve, PATIENCE))]);
-    if (list === lists.doubtful && isDoubtfulStale) {
-      isDoubtfulStale = false;
-      list.entries = entriesOf((await call("doubtful")).entries);
-    }
+    if (list !== lists.doubtful || !isDoubtfulStale) return;
+    isDoubtfulStale = isTurn;
+    const first = entriesOf((await call(isTurn ? `doubtful?first=${seen + AHEAD}` : "doubtful")).entries);
+    const keys = new Set(first.map(({ key }) => key));
+    list.entries = isTurn ? [...first, ...list.entries.filter(({ key }) => !keys.has(key))] : first;
   },
 };
 
