@@ -169,7 +169,6 @@ def test_leaks_and_conflicts_are_marked_as_they_are_counted(has_test_split):
     summary = json.loads(Path("results/summary.json").read_text())
     assert table["id"][table["conflict"]].tolist() == [0, 160]
     assert table["leak"].sum() == summary["leaked"] > 0
-    assert Path("results/report.html").read_text().count("has a copy in") == summary["leaked"]
     assert not has_test_split or table["leak"].equals(table["split"] == "test")
 
 

@@ -134,11 +134,10 @@ def test_the_command_prints_its_findings():
         [sys.executable, "-m", "forgetting", "audit", "007, final.csv", *settings]
     ).splitlines()
     summary = json.loads(Path("results/summary.json").read_text())
-    assert (
-        lines[-8] == "Label column: way"
-        and lines[-1] == f"Open {Path('results/report.html').resolve()}"
-    )
-    assert lines[-6] == f"Flagged labels: {summary['flagged']} of 600" and summary["flagged"] >= 8
+    assert lines[-9] == "Label column: way"
+    assert lines[-7] == f"Flagged labels: {summary['flagged']} of 600" and summary["flagged"] >= 8
+    assert lines[-2].startswith("To correct the data, run: forgetting review '007, final.csv' --")
+    assert lines[-1] == f"Open {Path('results/report.html').resolve()}"
     lines = run(
         [sys.executable, "-m", "forgetting", "prune", "007, final.csv", *settings]
     ).splitlines()

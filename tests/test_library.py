@@ -1,6 +1,7 @@
 """The audit from Python, and the commands that share its code."""
 
 import json
+import re
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -266,10 +267,9 @@ def test_snakemake_makes_the_same_files_and_prints_none_of_its_own(config, monke
         found = {}
         for path in Path(folder).rglob("*.*"):
             name = path.relative_to(folder)
-            if path.is_file() and name.parts[0] not in ("logs", ".cache", "config.json"):
-                content = (
-                    store.read_pickle(path) if name.parts[0] == "runs" else {"": path.read_bytes()}
-                )
+            if path.is_file() and not {"logs", ".cache", ".made", "config.json"} & {*name.parts}:
+                plain = re.sub(b"--output &#39;.*(here|snakemake)&#39;", b"", path.read_bytes())
+                content = store.read_pickle(path) if name.parts[0] == "runs" else {"": plain}
                 found[name] = content | {"seconds": 0}
         return found
 
@@ -377,7 +377,9 @@ def test_a_new_check_reaches_the_summary_the_terminal_and_the_page(monkeypatch):
     def find(evidence):
         rows = evidence.rows[:2][[]].assign(reason="It comes first")
         return Findings(
-            {"early": 2}, [Sentence("finding", "Early: 2")], [Cards("early", "Early ones", rows)]
+            {"early": 2},
+            [Sentence("finding", "Early: 2")],
+            [Cards("early", "Early ones", "Look.", rows)],
         )
 
     monkeypatch.setattr(summary, "CHECKS", (*checks.CHECKS, Check("early", ("data",), find)))

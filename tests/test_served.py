@@ -2,10 +2,12 @@
 
 import contextlib
 import io
+import os
 import re
 import shutil
 import signal
 import socket
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +29,7 @@ from browsing import (
     tab,
     visit,
 )
-from conftest import build, scene
+from conftest import build, save, scene
 from PIL import Image
 
 from forgetting.core.errors import UserError
@@ -101,6 +103,20 @@ def test_files_are_served_whole_and_only_by_id():
     for key in ("train:24", "train:-1", "test:0", "0/00.tiff", "train:..%2F0"):
         assert client.get(f"files/{key}").status_code == 404
     assert len(client.get("doubtful").json["entries"]["key"]) == 24
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="its file names are always Unicode")
+def test_names_that_are_not_unicode_are_reviewed_and_keep_their_bytes():
+    classes = [os.fsdecode(b"caf\xe9"), "tea"]
+    for number in range(24):
+        save(Path("d", classes[number % 2], os.fsdecode(b"\xff%d.png" % number)), 10 * number)
+    config = {"dataset": "d", "seeds": [1], "training": {"model": "linear", "epochs": 1}}
+    entries = Client(config).get("doubtful").json["entries"]
+    key, name = next(p for p in zip(entries["key"], entries["name"], strict=True) if "tea/" in p[1])
+    row = {"id": key[6:], "name": name, "label": "tea", "corrected_label": "caf\\udce9"}
+    assert Client(config).post("decisions", {"rows": [row], "cleared": []}).status_code == 200
+    folder = Path(Client(config).post("cleaned", {}).json["folder"])
+    assert [len(list((folder / name).glob("\udcff*"))) for name in classes] == [13, 11]
 
 
 def test_a_decision_that_does_not_fit_changes_nothing(config):

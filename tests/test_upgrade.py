@@ -16,7 +16,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from conftest import run, title
+import yaml
+from browsing import export, shown, visit
+from conftest import build, run, title
 
 from forgetting import Recorder, load_run
 from forgetting.core import csv, store
@@ -176,13 +178,14 @@ def test_format_2_keeps_an_export_that_may_have_been_edited_and_a_users_files():
     assert json.loads(Path("results/config.json").read_text())["format"] == 3
 
 
-def test_a_review_of_format_2_is_still_in_the_browser():
+def test_a_review_of_format_2_is_still_in_the_browser(page):
     os.chdir("table")
-    forgetting("run", "results/report.html", "-c1")
-    (key,) = json.loads(Path("browser.json").read_text())
-    page = Path("results/report.html").read_text()
-    assert "`forgetting review ${dataset}`" in page
-    assert f'"dataset": "{key.removeprefix("forgetting review ")}"' in page
+    build(yaml.safe_load(Path("config.yaml").read_text()) | {"corrections": None}, "report.html")
+    ((key, stored),) = json.loads(Path("browser.json").read_text()).items()
+    visit(page)
+    page.evaluate("([key, stored]) => localStorage.setItem(key, stored)", [key, stored])
+    visit(page, "list=decided")
+    assert shown(page) == [0, 2, 3] and export(page) == {3: "dog", 2: "keep", 0: "remove"}
 
 
 def test_the_recorders_state_of_format_2_loads():

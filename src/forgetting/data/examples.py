@@ -13,6 +13,7 @@ from forgetting.analysis.grouping import Grouping
 from forgetting.analysis.labels.folds import FOLDS, assign_folds
 from forgetting.config.specs import Holdout
 from forgetting.core.errors import UserError
+from forgetting.core.names import printable
 from forgetting.core.randomness import stream
 
 Kind = Literal["image", "audio", "text", "table", "embedding"]
@@ -99,7 +100,7 @@ class Examples:
 
     def label_names(self, labels: np.ndarray) -> np.ndarray:
         """Empty for NO_LABEL."""
-        return np.array([*self.classes, ""], object)[labels]
+        return np.array([*map(printable, self.classes), ""], object)[labels]
 
     def split(
         self, holdout: Holdout | None, or_none: bool = False

@@ -13,6 +13,7 @@ import numpy as np
 from forgetting.config.specs import Data
 from forgetting.core.digests import file_digests
 from forgetting.core.errors import UserError, unknown
+from forgetting.core.names import printable
 from forgetting.data.dataset import load_examples, save_examples
 from forgetting.data.examples import NO_LABEL, Examples, Review
 from forgetting.data.sources import copies
@@ -71,7 +72,7 @@ def _could_be(cell: str, text: str) -> bool:
     """Whether Excel could have made this cell of the text, by opening and saving a review."""
     in_its_encoding = text.encode("cp1252", "replace").decode(errors="backslashreplace")
     misread = text.encode(errors="replace").decode("cp1252", "replace")
-    if {text.strip(), in_its_encoding, misread} & {*_spellings(cell)}:
+    if {printable(text).strip(), in_its_encoding, misread} & {*_spellings(cell)}:
         return True
     if text.lower() in ("true", "false"):
         return cell.lower() == text.lower()

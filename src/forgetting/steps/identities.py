@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from forgetting.core.errors import UserError
+from forgetting.core.names import printable
 from forgetting.data.dataset import Prepared, load_examples
 from forgetting.data.examples import Examples
 from forgetting.steps.aggregate import ScoreTable
@@ -17,7 +18,7 @@ def of_every_split(examples: Examples, scores: ScoreTable | None = None) -> pd.D
     columns = {
         "split": np.array(list(examples.splits), object).repeat(sizes),
         "id": np.concatenate([np.arange(size) for size in sizes]),
-        "name": examples.names,
+        "name": [*map(printable, examples.names)],
         "label": labels,
     }
     return pd.DataFrame(columns)

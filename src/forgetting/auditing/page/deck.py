@@ -17,6 +17,7 @@ from forgetting.auditing.page.deciding import Deciding
 from forgetting.auditing.page.media import Media
 from forgetting.config.specs import Data
 from forgetting.core import csv
+from forgetting.core.names import printable
 from forgetting.data.dataset import load_inputs
 from forgetting.data.examples import BETWEEN_TEXTS, NO_LABEL
 from forgetting.steps.correct import Decision
@@ -37,6 +38,7 @@ class Deck:
         self.kind, self.media, self.cells = "", None, None
         if source and evidence.data:
             self.examples = examples = evidence.examples
+            self.classes = [*map(printable, examples.classes)]
             self.kind, self.inputs = examples.kind, load_inputs(evidence.data)
             self.rows = self.rows.assign(label=examples.label_names(examples.given_labels))
             if self.kind in ("image", "audio"):
@@ -99,7 +101,7 @@ class Deck:
     def _compare(self, cards: dict[int, Card], rivals: dict[int, str]) -> None:
         """A row beside what is usual for its two classes, and beside its nearest rows."""
         assert self.cells
-        classes = {name: number for number, name in enumerate(self.examples.classes)}
+        classes = {name: number for number, name in enumerate(self.classes)}
         orders, shown = [], []
         for position, rival in rivals.items():
             pair = int(self.examples.given_labels[position]), classes[rival]
@@ -112,7 +114,7 @@ class Deck:
             nearest = [*self.nearest(position), *[position] * SHOWN][:SHOWN]
             shown.append(np.column_stack(np.broadcast_arrays(position, *usual, *nearest)))
             cards[position]["comparison"] = {
-                "classes": [csv.safe(self.examples.classes[label]) for label in pair[::-1]],
+                "classes": [csv.safe(self.classes[label]) for label in pair[::-1]],
                 "columns": self.cells.columns[order].tolist(),
                 "deciding": int(is_deciding.sum()),
             }

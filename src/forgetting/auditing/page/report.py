@@ -102,7 +102,7 @@ def markup(report: Report, lists: list[Cards], examples: Any, **of_mode: Any) ->
     """Of the offline page or the served one, which holds the `examples` at those positions."""
     evidence, deck = report.evidence, report.deck
     suggested = evidence.table(labels.of_every_split)["suggested_label"].unique()
-    known = deck.examples.classes if deck.kind else [*deck.rows["label"].unique(), *suggested]
+    known = deck.classes if deck.kind else [*deck.rows["label"].unique(), *suggested]
     payload = {
         "kind": deck.kind,
         "columns": deck.cells.columns[:MAX_CELLS].tolist() if deck.cells else [],

@@ -110,7 +110,7 @@ def _routes(report: Report, ledger: Ledger, write: Callable[[], Path]) -> Bluepr
             abort(404)
         position = position_of(key)
         kind, file = _media_type(deck.media.file(position), deck.kind), deck.media.file(position)
-        name = Path(examples.names[position]).name.encode(errors="replace").decode()
+        name = Path(deck.rows["name"][position]).name
         return send_file(
             file.resolve() if isinstance(file, Path) else file, kind, download_name=name
         )
@@ -122,7 +122,7 @@ def _routes(report: Report, ledger: Ledger, write: Callable[[], Path]) -> Bluepr
     @routes.post("/decisions")
     def decide() -> Response:
         given = request.get_json()
-        rows = [{name: str(row.get(name, "")) for name in COLUMNS} for row in given["rows"]]
+        rows = [{name: str(row.get(name, "")).strip() for name in COLUMNS} for row in given["rows"]]
         ledger.change(rows, [position_of(key) for key in given["cleared"]])
         return _json()
 

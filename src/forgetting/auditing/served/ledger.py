@@ -52,7 +52,7 @@ class Ledger:
     def _encoded(self, decided: dict[int, Decision]) -> Iterator[tuple[int, bytes]]:
         for position, row in zip(decided, self.deck.review_rows(decided), strict=True):
             csv.writer(line := io.StringIO(), quoting=csv.QUOTE_ALL).writerow([*row, self.mark])
-            yield position, line.getvalue().encode(errors="backslashreplace")
+            yield position, line.getvalue().encode()
 
     def _catch_up(self) -> None:
         """A file that was deleted is written again, since nothing says that it was meant."""

@@ -1,6 +1,7 @@
 // Drawing examples. An entry of a list names one, and its card has its content and reasons.
 const FIRST_COLUMNS = 8; // of a comparison
-const FIRST_CELLS = 16;
+// How much of an example, and of one beside it, is shown at first.
+const FIRST_CELLS = { example: audit.kind === "embedding" ? 3 : 16, other: audit.kind === "table" ? 16 : 0 };
 const FIRST_CHARACTERS = { example: 600, other: 200 };
 const FIRST_MEMBERS = 12;
 const drawn = new WeakMap(); // from a card's element, to its entry and its group's members
@@ -15,22 +16,24 @@ function picture(entry, card, isLarge) {
 }
 
 // A button for whatever of a card's texts and cells is left out at first.
-function words(card, room, isWhole) {
+function words(card, role, isWhole) {
+  const room = FIRST_CHARACTERS[role];
   const cut = (text) => (isWhole || text.length <= room ? text : `${text.slice(0, room).toWellFormed()}…`);
-  const [texts, cells] = [card.texts ?? [], (card.cells ?? []).slice(0, isWhole ? Infinity : FIRST_CELLS)];
+  const [texts, cells] = [card.texts ?? [], (card.cells ?? []).slice(0, isWhole ? Infinity : FIRST_CELLS[role])];
   const isCut = cells.length < (card.cells?.length ?? 0) || texts.some((text) => cut(text) !== text);
   const box = element("div", { className: "content" },
     texts.map((text) => element("blockquote", { dir: "auto" }, cut(text))),
     element("dl", {}, cells.map((value, index) => [element("dt", {}, breakable(audit.columns[index])), element("dd", {}, value)])),
-    isCut && button("Show all of it", () => box.replaceWith(words(card, room, true)), { className: "more" }));
+    isCut && button("Show all of it", () => box.replaceWith(words(card, role, true)), { className: "more" }));
   return box;
 }
 
 function content(entry, card, role, isLarge) {
   const box = (...children) => element("div", { className: "content" }, children);
+  if (role === "other" && audit.kind === "embedding") return note(named(entry.name));
   if (!card) return role === "example" && audit.kind && note("This page does not hold it.");
   if (audit.kind === "image") return box(picture(entry, card, isLarge));
-  if (audit.kind !== "audio") return words(card, FIRST_CHARACTERS[role], isLarge && role === "example");
+  if (audit.kind !== "audio") return words(card, role, isLarge && role === "example");
   const sources = [card.original, card.preview].filter(Boolean).map((src) => element("source", { src }));
   return box(element("audio", { controls: true, preload: "none" }, sources));
 }
