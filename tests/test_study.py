@@ -12,10 +12,10 @@ import yaml
 from conftest import TINY, Checkout, build, finish, read, study_of, trainer_for
 from PIL import Image
 
-from forgetting import experiments
 from forgetting.config import paths
 from forgetting.config.presets import merge
 from forgetting.core import store
+from forgetting.workflow import targets
 
 pytestmark = pytest.mark.xdist_group("study")
 STUDY = {
@@ -36,7 +36,7 @@ def whole(tmp_path_factory):
     project = Checkout(tmp_path_factory.mktemp("study") / "project")
     other = merge(TINY, {"max_train": 200, "removal": {"strategies": ["random"]}})
     (project.folder / "other.yaml").write_text(yaml.safe_dump(other))
-    project.run("study", "results/pruning.html", **STUDY)
+    project.run("study", "results/pruning.html", "results/subsets/random-50.csv", **STUDY)
     return project
 
 
@@ -71,7 +71,7 @@ def accuracies(runs):
 
 
 def test_every_figure_is_drawn_and_captioned(whole, study):
-    for name in experiments.with_figures():
+    for name in targets.GROUPS["study"]:
         pixels = np.asarray(Image.open(paths.figure(name)).convert("L"))
         assert pixels.shape[1] > 800 and (pixels[100:] < 200).mean() > 0.005, name
     whole.run("study", "--report", "report.zip", **STUDY)
@@ -208,7 +208,7 @@ def test_the_study_on_vectors_with_one_seed_and_no_test_split():
     features = np.random.default_rng(0).normal(size=(120, 5))
     np.savez("d.npz", x=features, y=features[:, :3].argmax(axis=1))
     config = {"dataset": "d.npz", "seeds": [1], "training": {"epochs": 3}, "study": {"windows": 2}}
-    names = set(experiments.with_figures()) - {"example_gallery"}
+    names = set(targets.GROUPS["study"]) - {"example_gallery"}
     build(config, *(f"figures/{name}.png" for name in sorted(names)))
     assert {path.stem for path in Path("results/figures").iterdir()} == names
     assert table("forgetting_histogram")["examples"].sum() == 120  # held-out examples too

@@ -16,7 +16,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from conftest import run, title
+import yaml
+from browsing import export, shown, visit
+from conftest import build, run, title
 
 from forgetting import Recorder, load_run
 from forgetting.core import csv, store
@@ -89,12 +91,13 @@ def test_format_1_trains_only_runs_that_ended_in_a_short_batch(name):
     assert f"Deleted {len(trained)} run(s)" in forgetting("clean", "--delete")
 
 
-def test_a_new_audit_trains_only_its_folds_and_the_runs_that_the_advice_needs():
+def test_a_new_audit_trains_only_its_folds_and_the_runs_of_auto():
     os.chdir("folders")  # with a model and a score of the user's own
-    old, trained = rebuild()
-    assert trained == {"folds 1", "auto-25 1", "auto-25 2", "random-25 1", "random-25 2"}
-    for path in map(Path, ("results/tables/examples.csv", "results/subsets/late_band-25.csv")):
-        assert_same(path, old[path])
+    old, trained = rebuild("recommendation")  # which is now cross-validated
+    assert trained == {"folds 1", "auto-25 1", "auto-25 2"}
+    assert_same(examples := Path("results/tables/examples.csv"), old[examples])
+    kept = csv.read(Path("results/subsets/late_band-25.csv"))
+    assert len(kept) == round(0.75 * len(csv.read(examples)))
 
 
 @pytest.mark.parametrize("name", ["table", "texts"])
@@ -176,13 +179,14 @@ def test_format_2_keeps_an_export_that_may_have_been_edited_and_a_users_files():
     assert json.loads(Path("results/config.json").read_text())["format"] == 3
 
 
-def test_a_review_of_format_2_is_still_in_the_browser():
+def test_a_review_of_format_2_is_still_in_the_browser(page):
     os.chdir("table")
-    forgetting("run", "results/report.html", "-c1")
-    (key,) = json.loads(Path("browser.json").read_text())
-    page = Path("results/report.html").read_text()
-    assert "`forgetting review ${dataset}`" in page
-    assert f'"dataset": "{key.removeprefix("forgetting review ")}"' in page
+    build(yaml.safe_load(Path("config.yaml").read_text()) | {"corrections": None}, "report.html")
+    ((key, stored),) = json.loads(Path("browser.json").read_text()).items()
+    visit(page)
+    page.evaluate("([key, stored]) => localStorage.setItem(key, stored)", [key, stored])
+    visit(page, "list=decided")
+    assert shown(page) == [0, 2, 3] and export(page) == {3: "dog", 2: "keep", 0: "remove"}
 
 
 def test_the_recorders_state_of_format_2_loads():

@@ -29,15 +29,20 @@ def class_accuracies(correct: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return 100 * np.bincount(labels, correct) / np.where(sizes, sizes, np.nan)
 
 
+def _hidden(risk: float) -> float:
+    """How many losses a sample may hide by chance: the rule of three, at a risk of 5%."""
+    return round(-math.log(risk), 1)
+
+
 def _unseen(count: float, risk: float) -> float:
-    """So many examples that all agree leave room for these points: the rule of three."""
-    return 100 * min(1, -math.log(risk) / count)
+    """So many examples that all agree leave room for a loss of these points."""
+    return 100 * min(1, _hidden(risk) / count)
 
 
 def least_examples(classes: int, tolerance: float, risk: float = RISK) -> int:
     """Of each class. With fewer, even no loss has a balanced bound above the tolerance."""
     allowed = classes * tolerance
-    return math.ceil(-100 * math.log(risk) / allowed) if allowed < 100 else 1
+    return math.ceil(100 * _hidden(risk) / allowed) if allowed < 100 else 1
 
 
 def independent(labels: np.ndarray, grouping: Grouping | None) -> np.ndarray:

@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-from forgetting.auditing import previews
 from forgetting.auditing.render import render
 from forgetting.auditing.summary import Summary, headlines
 from forgetting.config import paths
@@ -79,7 +78,7 @@ def page(
     everything, *rows = advice.losses.reset_index().to_dict("records")
     return render(
         "pruning.html",
-        [],
+        [figure],
         **words,
         summary=audit,
         statements=advice.statements(),
@@ -87,7 +86,6 @@ def page(
         is_judged=advice.found["verdict"] not in REFUSALS,
         everything=everything,
         rows=rows,
-        chart=previews.figure(figure),
         report=linked.name,
         at_random=advice.prune_again(removal={"strategies": "random"}),
     )
