@@ -40,8 +40,8 @@ def _run(job: Job) -> tuple[dict[str, Any], str]:
     recipe = {name: getattr(spec.recipe, name) for name in FORMAT1["recipe"]}
     recipe["precision"] = recipe["precision"].replace("auto", "float32")
     settings = versions.named(spec) | {"recipe": recipe | versions.named(spec.recipe)}
-    for name in settings.keys() & {"holdout", "corruption"}:
-        settings[name] = asdict(getattr(spec, name))
+    if spec.corruption:
+        settings["corruption"] = asdict(spec.corruption)
     if "driver" in settings:
         settings["driver"] = FORMAT1["drivers"].get(spec.driver)
     return settings, f"train {spec.driver} {'own' if job.own_code else spec.recipe.model}"
@@ -58,7 +58,7 @@ def _subset(job: Job) -> tuple[dict[str, Any], str]:
     spec, code = job.spec, f"select {job.spec.draw}"
     settings = {"function": f"forgetting.subsets:{spec.draw}", "arguments": spec.arguments}
     if spec.holdout:
-        settings["holdout"] = asdict(spec.holdout)
+        settings["holdout"] = versions.named(spec.holdout)
     if spec.strategy:
         name = spec.strategy.selector
         selector = {
