@@ -144,6 +144,15 @@ def test_undo_returns_to_the_example_even_from_another_page(page, review):
     assert review() == dict.fromkeys([ids[0], ids[-1]], "remove")
 
 
+def test_the_keys_pass_over_what_is_decided_and_stop_at_the_end(page, review):
+    page.fill("#find", "row 1")
+    press(page, "Enter")
+    first, second, *others = shown(page)
+    click(page, "Remove", card(second))
+    press(page, "p", *"k" * (len(others) + 1), "x")
+    assert decided(page) == dict.fromkeys([first, *others], "keep") | {second: "remove"}
+
+
 def test_a_held_key_decides_once_and_none_decides_off_screen(page, review):
     ids = shown(page)
     for _ in range(3):

@@ -36,7 +36,7 @@ def test_a_conflict_and_the_last_copy_are_left_to_the_reviewer(page):
 
     tab(page, "flagged")
     assert {2, 303} <= set(shown(page))
-    assert "2 others will stay" in in_bulk(page, "Remove all")
+    assert "2 duplicates, whose groups would have no copy left" in in_bulk(page, "Remove all")
     assert not {2, 303} & decided(page).keys()
     click(page, "Undo"), tab(page, "duplicates")
     in_bulk(page, ALL_BUT_ONE)
@@ -54,6 +54,20 @@ def test_a_conflict_and_the_last_copy_are_left_to_the_reviewer(page):
     assert shown(page) == [0, 300]
     press(page, "n", "o")
     assert decided(page) == {0: "remove", 300: "keep"}
+
+
+def test_keeping_a_label_does_not_settle_its_group(page):
+    x = np.random.default_rng(0).normal(size=(100, 3))[[*range(100), 0, 1]]
+    audited(page, x=x, y=(x[:, 0] > 0) * 1)
+    press(page, *"kk")  # both of the first group, which are no copies after all
+    for number in (1, 101):
+        visit(page, f"list=doubtful&find={number}")
+        click(page, "Keep", card(number))
+    assert "One of 2 duplicates" in page.inner_text(card(101))
+    tab(page, "duplicates")
+    assert page.inner_text("#progress") == "1 of 2 groups decided."
+    assert "corrected the label of 1" in in_bulk(page, ALL_BUT_ONE)
+    assert decided(page) == {0: "keep", 100: "keep", 1: "keep", 101: "remove"}
 
 
 def test_a_leak_loses_its_training_copy_and_not_the_held_out_one(page):

@@ -119,6 +119,20 @@ def test_names_that_are_not_unicode_are_reviewed_and_keep_their_bytes():
     assert [len(list((folder / name).glob("\udcff*"))) for name in classes] == [13, 11]
 
 
+def test_a_review_of_files_goes_on_after_a_file_was_added():
+    for number in range(24):
+        save(f"d/{number % 2}/{number:02}.png", 10 * number)
+    config = {"dataset": "d", "seeds": [1], "training": {"model": "linear", "epochs": 1}}
+    row = {"id": 11, "name": "0/22.png", "label": "0", "decision": "remove"}
+    Client(config).post("decisions", {"rows": [row], "cleared": []})
+    save("d/0/00a.png", 255)
+    folder = Path(Client(config).post("cleaned", {}).json["folder"])
+    left_out = {
+        path.name for path in Path("d/0").iterdir() if not (folder / "0" / path.name).exists()
+    }
+    assert left_out == {"22.png"} and decisions_in("d-corrections.csv") == {12: "remove"}
+
+
 def test_a_decision_that_does_not_fit_changes_nothing(config):
     client = Client(config)
     client.remove(3)
@@ -174,6 +188,9 @@ def test_decisions_survive_a_kill_and_a_lost_one_is_not_shown(page, config):
     with serving(config) as address:
         visit(page, "list=decided", address)
         assert decided(page) == before
+        tab(page, "finish"), page.click("#write"), page.wait_for_selector("#written code")
+        tab(page, "decided"), press(page, "k"), tab(page, "finish")
+        assert "write it again" in page.inner_text("#written")
 
 
 def test_the_spot_check_gives_the_audits_range_and_every_example_is_there(page, config, audited):

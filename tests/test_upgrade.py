@@ -16,12 +16,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-import yaml
 from browsing import export, shown, visit
 from conftest import build, run, title
 
 from forgetting import Recorder, load_run
 from forgetting.core import csv, store
+from forgetting.workflow import arguments
 
 pytestmark = pytest.mark.xdist_group("upgrade")
 
@@ -40,8 +40,12 @@ def unpacked(in_empty_folder, tmp_path, monkeypatch, request):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
 
 
-def forgetting(*arguments):
-    return run([sys.executable, "-m", "forgetting", *arguments, "--configfile", "config.yaml"])
+def forgetting(*words):
+    return run([sys.executable, "-m", "forgetting", *words, "--configfile", "config.yaml"])
+
+
+def config():
+    return arguments.config(["config.yaml"], [])
 
 
 def stored_runs():
@@ -68,12 +72,15 @@ def assert_same(path, old):
     )
 
 
-def rebuild(*left_out):
+def rebuild(*left_out, by_snakemake=True):
     """Make the stored tables again. Returns the old ones, and the kinds of run trained."""
     shown = [*Path("results").glob("*/*.csv"), *Path("results").glob("forgetting/*")]
     old = {path: path.read_bytes() for path in shown if path.stem not in left_out}
     runs = stored_runs()
-    assert "Made in" in forgetting("run", *map(str, old), "--cores", "1")
+    if by_snakemake:
+        assert "Made in" in forgetting("run", *map(str, old), "--cores", "1")
+    else:  # which is far quicker
+        build(config(), *(path.relative_to("results") for path in old))
     assert_whole(runs)
     files = Path("results").glob("runs/**/*.pkl")
     return old, {title(path) for path in files if store.read_pickle(path)["seconds"] not in runs}
@@ -82,7 +89,8 @@ def rebuild(*left_out):
 @pytest.mark.parametrize("name", ["builtin", "recorded"])
 def test_format_1_trains_only_runs_that_ended_in_a_short_batch(name):
     os.chdir(name)
-    old, trained = rebuild("label_issues", "recommendation")  # these need the new audit
+    needing_a_new_audit = "label_issues", "recommendation"
+    old, trained = rebuild(*needing_a_new_audit, by_snakemake=name == "recorded")
     # Half of the 100 images, in batches of 16, leave two for the last.
     assert len(trained) == 6 * (name == "builtin") and all("-50 " in run for run in trained)
     for path, content in old.items():
@@ -154,7 +162,7 @@ def test_format_2_trains_only_runs_that_ended_in_a_short_batch():
 @pytest.mark.parametrize("name", ["table", "texts", "recorded"])
 def test_format_2_trains_nothing_and_gives_the_same_tables(name):
     os.chdir(name)
-    old, trained = rebuild()
+    old, trained = rebuild(by_snakemake=name == "recorded")
     assert not trained
     for path, content in old.items():
         if path.stem == "label_issues":  # the models and the noise model have changed
@@ -180,7 +188,7 @@ def test_format_2_keeps_an_export_that_may_have_been_edited_and_a_users_files():
 
 def test_a_review_of_format_2_is_still_in_the_browser(page):
     os.chdir("table")
-    build(yaml.safe_load(Path("config.yaml").read_text()) | {"corrections": None}, "report.html")
+    build(config() | {"corrections": None}, "report.html")
     ((key, stored),) = json.loads(Path("browser.json").read_text()).items()
     visit(page)
     page.evaluate("([key, stored]) => localStorage.setItem(key, stored)", [key, stored])

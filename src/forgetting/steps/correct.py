@@ -1,5 +1,6 @@
 """Prepared examples and a review → the same examples with its decisions applied."""
 
+import collections
 import contextlib
 import logging
 import math
@@ -89,6 +90,31 @@ def _is_named(cell: str, position: int, examples: Examples) -> bool:
     return _could_be(cell, name) or bool(row and cell.endswith(row[0]))
 
 
+def _named(examples: Examples) -> dict[str, list[int]]:
+    """The positions under each name, but for names that may only count the examples."""
+    found = collections.defaultdict(list)
+    for position, name in enumerate(examples.names):
+        if not name[-1:].isdigit():
+            found[printable(name)].append(position)
+    return found
+
+
+def _with_todays_id(row: Row, examples: Examples, named: dict[str, list[int]]) -> Row:
+    """Adding or deleting a file moves the ids of the others, but not their names."""
+    span = (
+        examples.span(split)
+        if (split := row["split"].lower() or "train") in examples.splits
+        else slice(0, 0)
+    )
+    found = [
+        p
+        for name in {*_spellings(row["name"])}
+        for p in named.get(name, ())
+        if span.start <= p < span.stop
+    ]
+    return row | {"id": str(found[0] - span.start)} if len(found) == 1 else row
+
+
 def _position(row: Row, examples: Examples, mark: str) -> tuple[int, int]:
     """And the label that the reviewer saw, from before or after an earlier review."""
     if (split := row["split"].lower() or "train") not in examples.splits:
@@ -144,9 +170,11 @@ def decisions(
     classes = {name: number for number, name in enumerate(examples.classes)}
     decided: dict[int, Decision] = {}
     problems = []
+    has_changed = any(row["data"] not in ("", mark) for row in rows.values())
+    named = _named(examples) if has_changed else {}
     for number, row in rows.items():
         try:
-            position, seen = _position(row, examples, mark)
+            position, seen = _position(_with_todays_id(row, examples, named), examples, mark)
             is_bulk = row["bulk"].lower() not in ("", "no", "false", "0")
             decision = Decision(_new_label(row, seen, classes), is_bulk)
             if decided.get(position, decision).label != decision.label:
@@ -156,6 +184,8 @@ def decisions(
             problems.append(f"row {number}: {error}")
     if problems:
         first = f"{len(problems):,} rows of {file} do not fit the data, so none is applied:"
+        if len(problems) == 1:
+            first = f"A row of {file} does not fit the data, so none is applied:"
         advice = [SAVE_AGAIN] if any("\\x" in problem for problem in problems) else []
         raise UserError("\n  ".join([first, *problems[:PROBLEMS_SHOWN], *advice]))
     return decided

@@ -19,6 +19,7 @@ async function act(node, action) {
     if (isLast && !(await ask("This is the last copy of its group, as the others are removed.", "Remove it too"))) return false;
     row = rowFor(entry, action);
   }
+  if (members && row) spared.add(entry.key);
   change([[entry.key, row]]);
   return true;
 }
@@ -35,12 +36,30 @@ async function enlarge() {
 // While the large view is being drawn, the keys would decide on an example that nobody has seen.
 const followInLarge = () => byId("large").open && currentNode() && busily(enlarge);
 
-async function move(step, from = currentNode()) {
+async function move(step) {
   const nodes = cardNodes();
-  const next = nodes[nodes.indexOf(from) + step];
+  const next = current ? nodes[nodes.indexOf(currentNode()) + step] : nodes.at(step > 0 ? 0 : -1);
   if (next) setCurrent(next.dataset.key);
-  else if (!byId(step > 0 ? "next" : "previous").disabled) await turnTo(page + step, step > 0 ? 0 : -1);
-  else if (step > 0) return byId("end").scrollIntoView({ block: "nearest" });
+  else if (!byId(step > 0 ? "next" : "previous").disabled) await turnTo(page + step, (found) => found.at(step > 0 ? 0 : -1));
+  await followInLarge();
+}
+
+// After a decision, the keys go on to an example that has none, so that they overwrite nothing.
+async function advance() {
+  if (place.list === "decided") return move(1);
+  const isOpen = (node) => {
+    const { entry, members } = drawn.get(node);
+    return members ? !isSettled(members) && !isRemoved(entry.key) && !isSpared(entry) : !isDone(entry);
+  };
+  const next = cardNodes().slice(cardNodes().indexOf(currentNode()) + 1).find(isOpen);
+  const later = view.findIndex((item, index) => index >= (page + 1) * PAGE && !isDone(item));
+  if (next) setCurrent(next.dataset.key);
+  else if (later >= 0) await turnTo(Math.floor(later / PAGE), (nodes) => nodes.find(isOpen));
+  else {
+    setCurrent(null);
+    byId("large").close();
+    byId("end").scrollIntoView({ block: "nearest" });
+  }
   await followInLarge();
 }
 
@@ -61,20 +80,28 @@ async function undo() {
   await followInLarge();
 }
 
-async function decideInBulk(decision) {
-  const open = view.filter((item) => !item.members && !item.is_extra && !isDone(item));
-  const spared = new Set(decision === "remove" ? lastCopies(open) : []);
-  let entries = open.filter((entry) => !spared.has(entry) && (decision !== "relabel" || entry.suggested_label));
-  let detail = spared.size ? `${plural(spared.size, "other")} will stay, or a group of duplicates would have no copy left.` : "";
+// What a bulk action takes, and what it takes only if the reviewer asks for that too.
+function inBulk(decision) {
   if (place.list === "duplicates") {
-    entries = view.flatMap(({ members }) => spareCopies(members));
-    detail = "One of each group stays. Groups whose labels conflict are left for you to decide.";
+    const { plain = [], doubtful = [] } = Object.groupBy(view.flatMap(({ members }) => spareCopies(members)), ({ key }) => (decisions.has(key) ? "doubtful" : "plain"));
+    const about = "One of each group stays, and groups whose labels conflict are left for you to decide.";
+    return { plain, doubtful, about, why: `You have kept or corrected the label of ${count(doubtful.length)} of these copies.` };
   }
-  if (!entries.length) return ask(`There is nothing here to ${decision}. ${detail}`);
-  const answer = `${decision[0].toUpperCase()}${decision.slice(1)} ${plural(entries.length, "example")}`;
-  if (await ask(`${answer} of this list without looking at each? ${detail}`, answer)) {
-    change(entries.map((entry) => [entry.key, rowFor(entry, decision, entry.suggested_label, true)]));
-  }
+  const open = view.filter((entry) => !entry.is_extra && !isDone(entry) && (decision !== "relabel" || entry.suggested_label));
+  const last = new Set(decision === "remove" ? lastCopies(open) : []);
+  const why = `That includes ${count(last.size)} duplicates, whose groups would have no copy left.`;
+  return { plain: open.filter((entry) => !last.has(entry)), doubtful: [...last], about: "", why };
+}
+
+async function decideInBulk(decision) {
+  const { plain, doubtful, about, why } = inBulk(decision);
+  const [all, verb] = [[...plain, ...doubtful], decision[0].toUpperCase() + decision.slice(1)];
+  if (!all.length) return ask(`There is nothing here to ${decision}. ${about}`);
+  const answers = new Map([[`${verb} ${plural(all.length, "example")}`, all]]);
+  if (plain.length && doubtful.length) answers.set(`${verb} only the other ${count(plain.length)}`, plain);
+  const question = `${verb} ${plural(all.length, "example")} of this list without looking at each? ${about} ${doubtful.length ? why : ""}`;
+  const entries = answers.get(await ask(question, ...answers.keys()));
+  if (entries) change(entries.map((entry) => [entry.key, rowFor(entry, decision, entry.suggested_label, true)]));
 }
 
 async function takeBackBulk() {
@@ -117,7 +144,7 @@ async function onKey(event) {
   if (!isOnScreen(node)) return setCurrent(current);
   if (isPlaying) return togglePlaying();
   if (key === "c") return byId("large").open ? byId("large").close() : busily(enlarge);
-  if (await act(node, KEYS[key])) await move(1, key === "o" ? node.parentElement.lastElementChild : node);
+  if (await act(node, KEYS[key])) await advance();
 }
 
 function onCardClick({ target }) {

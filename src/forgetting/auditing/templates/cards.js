@@ -56,7 +56,7 @@ function comparison(entry, { comparison: { classes, columns, deciding, rows }, n
   const showAll = ({ target }) => [...lines, target].forEach((node) => (node.hidden = node === target));
   const more = lines.some((line) => line.hidden) && button(`Show ${plural(lines.length - FIRST_COLUMNS, "more column")}`, showAll, { className: "more" });
   widths.observe(box);
-  const about = deciding ? ["In the shaded columns, it is most like ", named(classes[0]), "."] : "No single column sets it apart from its label.";
+  const about = deciding ? ["The shaded cells are commoner for ", named(classes[0]), " than for ", named(entry.label), "."] : "No single column sets it apart from its label.";
   return [note(about), box, more];
 }
 
@@ -88,13 +88,16 @@ function markCard(node) {
   const { entry, members } = drawn.get(node);
   const [row, label] = [decisions.get(entry.key), offered(entry)];
   const isAlone = members && !isRemoved(entry.key) && remaining(members).length === 1;
-  const state = JSON.stringify([row, label, isAlone]);
+  const state = JSON.stringify([row, label, isAlone, isSpared(entry)]);
   node.classList.toggle("current", entry.key === current);
   if (drawn.get(node).state === state) return;
   drawn.get(node).state = state;
   node.dataset.decision = row?.decision ?? "";
   for (const name of ["keep", "relabel", "remove"]) node.querySelector(`[data-action=${name}]`).ariaPressed = name === row?.decision;
-  if (members) node.querySelector("[data-action=only]").ariaPressed = isAlone;
+  if (members) {
+    node.querySelector("[data-action=only]").ariaPressed = isAlone;
+    node.querySelector("[data-action=keep]").ariaPressed = row?.decision === "keep" && isSpared(entry);
+  }
   const relabel = node.querySelector("[data-action=relabel]");
   relabel.hidden = !label;
   relabel.replaceChildren("Relabel as ", element("b", {}, named(label ?? "")));
@@ -124,6 +127,7 @@ function drawCard(entry, cards, members = null, isLarge = false) {
   const decide = [
     element("div", {}, "Labelled ", element("b", { className: "given" }, named(entry.label))),
     element("div", { className: "reason" }, remark(entry)),
+    !members && groupOf.has(entry.key) && note(`One of ${count(groupOf.get(entry.key).length)} duplicates`),
     element("div", { className: "quiet name" }, isSplitShown && `${split}: `, entry.name ? named(entry.name) : `id ${idOf(entry.key)}`),
     element("div", { className: "actions row" }, actions),
     element("div", { className: "foot" }, further, element("span", { className: "status" })),

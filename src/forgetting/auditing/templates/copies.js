@@ -4,10 +4,14 @@ const groupOf = new Map(audit.groups.flatMap((keys) => keys.map((key) => [key, k
 const asGroups = (entries) => [...Map.groupBy(entries, (entry) => entry.group).values()].map((members) => ({ key: members[0].key, members }));
 const remaining = (members) => members.filter(({ key }) => !isRemoved(key));
 
+// Keeping a label in another list says nothing of its copies, so only this list's choices count.
+const spared = new Set(recall("spared"));
+const isSpared = ({ key }) => spared.has(key) && decisions.has(key);
+addEventListener("pagehide", () => remember("spared", [...spared]));
+
 function isSettled(members) {
   const left = remaining(members);
-  const isOpen = (entry) => !decisions.has(entry.key) && (entry.conflict || !entry.must_stay);
-  return left.length <= 1 || !left.some(isOpen);
+  return left.length <= 1 || left.every((entry) => isSpared(entry) || (entry.must_stay && !entry.conflict));
 }
 
 // Those of the entries whose group would have no member left, if all the entries were removed.
@@ -26,7 +30,7 @@ function spareCopies(members) {
   const merit = (entry) => 2 * entry.must_stay + decisions.has(entry.key) - entry.leak / 2;
   const best = left.filter((entry) => entry.can_stay).sort((a, b) => merit(b) - merit(a))[0];
   if (!best || best.conflict || new Set(left.map(labelNow)).size > 1) return [];
-  return left.filter((entry) => entry !== best && !entry.must_stay && !decisions.has(entry.key));
+  return left.filter((entry) => entry !== best && !entry.must_stay && !isSpared(entry));
 }
 
 // Choosing among equal copies says nothing of their label, but choosing in a conflict does.

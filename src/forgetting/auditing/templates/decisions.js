@@ -36,10 +36,9 @@ function write(changes) {
 function change(changes) {
   const cells = (row) => JSON.stringify(row ? COLUMNS.map((name) => row[name] ?? "") : null);
   const real = changes.filter(([key, row]) => cells(row) !== cells(decisions.get(key)));
-  if (!real.length) return true;
-  undoSteps.push({ place: location.hash, before: real.map(([key]) => [key, decisions.get(key) ?? null]) });
+  if (real.length) undoSteps.push({ place: location.hash, before: real.map(([key]) => [key, decisions.get(key) ?? null]) });
   undoSteps.splice(0, undoSteps.length - MAX_UNDO);
-  return write(real);
+  return write(changes); // all, as the file may have been edited meanwhile
 }
 
 addEventListener("pagehide", () => remember("undo", undoSteps));

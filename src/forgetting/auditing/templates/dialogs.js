@@ -18,7 +18,7 @@ function ask(question, ...answers) {
 
 // The whole name first, then those that start with the words, then those that have them.
 function matching(choices, typed) {
-  const plain = (text) => text.toLowerCase().replaceAll("_", " ").trim();
+  const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase().replaceAll("_", " ").trim();
   const words = plain(typed);
   const rank = (name) => (name === typed ? 0 : plain(name) === words ? 1 : plain(name).startsWith(words) ? 2 : 3);
   const fitting = choices.filter((cell) => plain(fromCell(cell)).includes(words));

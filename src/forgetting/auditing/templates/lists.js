@@ -107,7 +107,8 @@ async function showNewFlags() {
   await drawPage(page, () => turn === turns, byId("cards").children.length);
 }
 
-const turnTo = (number, at = 0) => busily(async (isLatest) => {
+// `choose` picks the example to go on with, from the new page's cards.
+const turnTo = (number, choose = (nodes) => nodes[0]) => busily(async (isLatest) => {
   if (number * PAGE >= seen) {
     await source.update(lists[place.list], true);
     if (!isLatest()) return;
@@ -115,7 +116,7 @@ const turnTo = (number, at = 0) => busily(async (isLatest) => {
   }
   if (!(await drawPage(number, isLatest))) return;
   scrollTo(0, 0);
-  setCurrent(cardNodes().at(at)?.dataset.key);
+  setCurrent(choose(cardNodes())?.dataset.key);
 });
 
 function go(changes) {

@@ -14,7 +14,9 @@ function showFailure(error) {
 // Only what a person looked at counts as an error that was found.
 function aboutErrors() {
   const isError = (row) => row.decision === "relabel" && !row.bulk;
-  const parts = [`Wrong labels found: ${count([...decisions.values()].filter(isError).length)}.`];
+  const relabelled = [...decisions.values()].filter((row) => row.decision === "relabel");
+  const found = relabelled.filter(isError).length;
+  const parts = [`Wrong labels found: ${count(found)}${found < relabelled.length ? `, besides ${count(relabelled.length - found)} relabelled in bulk` : ""}.`];
   const { stillWrong } = audit;
   if (stillWrong) parts.push(`Probably left in training: ${count(stillWrong.low)} to ${count(stillWrong.high)}, with 90% confidence.`);
   if (![lists.flagged, lists.doubtful].includes(lists[place.list]) || !audit.isLearned) return parts;
@@ -54,11 +56,12 @@ function showProgress() {
   document.querySelectorAll(".card").forEach(markCard);
   for (const [name, tab] of Object.entries(tabNodes)) tab.ariaCurrent = name === (byId("overview").hidden ? place.list : "");
   for (const name of tabs) tabNodes[name].lastChild.textContent = count(lists[name].count);
-  const done = view.reduce((sum, item) => sum + isDone(item), 0);
-  const total = list === lists.duplicates ? plural(view.length, "group") : count(view.length);
+  const counted = view.filter((item) => !item.is_extra);
+  const done = counted.reduce((sum, item) => sum + isDone(item), 0);
+  const total = list === lists.duplicates ? plural(counted.length, "group") : count(counted.length);
   byId("progress").textContent = list ? `${count(done)} of ${total} decided.` : "";
   byId("errors").textContent = aboutErrors().join(" ");
   byId("undo").disabled = !undoSteps.length;
-  if (list) showEnd(list, view.length - done);
+  if (list) showEnd(list, counted.length - done);
   else showTotals();
 }

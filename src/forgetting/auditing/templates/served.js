@@ -61,6 +61,7 @@ const source = {
     learn();
   },
   save(changes) {
+    if (byId("written").querySelector("code")) byId("written").textContent = "You have decided more since the cleaned data was written, so write it again.";
     unsaved += 1;
     byId("saved").textContent = "Saving…";
     return inTurn(() => send(changes));
