@@ -184,7 +184,6 @@ addEventListener("play", onPlay, true);
 addEventListener("pause", ({ target }) => document.activeElement === target && target.closest(".card").focus({ preventScroll: true }), true);
 byId("review").onclick = onCardClick;
 byId("undo").onclick = () => isBusy() || undo();
-byId("find").onkeydown = ({ key }) => ["Enter", "Escape"].includes(key) && byId("find").blur();
 byId("large").onclose = () => {
   byId("enlarged").replaceChildren();
   setCurrent(current);

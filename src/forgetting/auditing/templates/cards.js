@@ -70,8 +70,9 @@ function reasonsFor(entry, cards, isLarge) {
   return [note(`The nearest examples${tally}:`), element("div", { className: "others" }, others)];
 }
 
-function remark(entry) {
-  if (entry.group) return `${Math.floor(100 * entry.similarity + 1e-4)}% alike${entry.leak ? ", and held out from training" : ""}`;
+function remark(entry, members) {
+  const alike = entry === members?.[0] ? "The others are compared with this one" : `${Math.floor(100 * entry.similarity + 1e-4)}% alike`;
+  if (members) return `${alike}${entry.leak ? "; held out from training" : ""}`;
   if (!entry.wrong_probability) return [entry.reason, entry.is_extra && ", and not flagged"];
   const percent = Math.min(99, Math.round(100 * entry.wrong_probability)) || "Under 1";
   return `${percent}% likely to be wrong${audit.mayBeOutcomes ? ", or a surprise" : ""}`;
@@ -126,7 +127,7 @@ function drawCard(entry, cards, members = null, isLarge = false) {
   const further = isLarge ? card?.original && element("a", { href: card.original, target: "_blank" }, "Open the file") : action("compare", "Compare", "more");
   const decide = [
     element("div", {}, "Labelled ", element("b", { className: "given" }, named(entry.label))),
-    element("div", { className: "reason" }, remark(entry)),
+    element("div", { className: "reason" }, remark(entry, members)),
     !members && groupOf.has(entry.key) && note(`One of ${count(groupOf.get(entry.key).length)} duplicates`),
     element("div", { className: "quiet name" }, isSplitShown && `${split}: `, entry.name ? named(entry.name) : `id ${idOf(entry.key)}`),
     element("div", { className: "actions row" }, actions),

@@ -188,7 +188,11 @@ byId("class").onclick = async () => {
   const label = place.class ? "" : await pick("Show only the class", classes);
   if (label !== null) go({ class: fromCell(label), suggested: "" });
 };
-byId("find").onchange = byId("find").onsearch = () => byId("find").value.trim() !== (place.find ?? "") && go({ find: byId("find").value.trim() });
+byId("find").onchange = () => byId("find").value.trim() !== (place.find ?? "") && go({ find: byId("find").value.trim() });
+byId("find").onkeydown = ({ key, target }) => {
+  if (key === "Enter") target.onchange();
+  if (key === "Enter" || key === "Escape") target.blur();
+};
 byId("previous").onclick = () => turnTo(page - 1);
 byId("next").onclick = () => turnTo(page + 1);
 byId("page").onchange = () => turnTo(Math.floor(byId("page").value) - 1);
