@@ -10,9 +10,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from PIL import Image
-from werkzeug.serving import make_server
-
-from forgetting.workflow.reviewing import Review
 
 REPORT = "results/report.html"
 NAMES = ["beach", "coast", "a forest with a rather long name", "=dune"]
@@ -59,6 +56,10 @@ def folder_with_a_stray(fashion):
 @contextlib.contextmanager
 def serving(config):
     """In this process, which is quicker than the command. It yields the address."""
+    from werkzeug.serving import make_server  # every test imports this module, and few need these
+
+    from forgetting.workflow.reviewing import Review
+
     review = Review(config, None, "1")
     server = make_server("127.0.0.1", 0, review.app, threaded=True)
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()

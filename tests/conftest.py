@@ -1,3 +1,4 @@
+import contextlib
 import os
 import re
 import shutil
@@ -6,9 +7,11 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 import yaml
+from browsing import noisy_table
 from hypothesis import settings
 from PIL import Image
 
@@ -221,6 +224,15 @@ def browser():
         yield playwright.chromium.launch(
             executable_path=path, args=["--disable-back-forward-cache"]
         )
+
+
+@pytest.fixture(scope="session")
+def audited(tmp_path_factory):
+    """The folder and config of a noisy table, and its rows with their right and given labels."""
+    with contextlib.chdir(folder := tmp_path_factory.mktemp("audited")):
+        config, right = noisy_table()
+        build(config, "report.html")
+    return folder, config, right.assign(given=pd.read_csv(folder / "t.csv")["label"])
 
 
 @pytest.fixture

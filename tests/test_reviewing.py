@@ -1,6 +1,5 @@
 """Deciding on the page, by mouse and keys, which the offline and the served page do alike."""
 
-import contextlib
 import re
 import shutil
 from pathlib import Path
@@ -18,7 +17,6 @@ from browsing import (
     fits_a_phone,
     in_bulk,
     load,
-    noisy_table,
     press,
     ready,
     serving,
@@ -27,18 +25,9 @@ from browsing import (
     tab,
     visit,
 )
-from conftest import build
 
 pytestmark = pytest.mark.xdist_group("browser")
 in_both = pytest.mark.parametrize("review", ["offline", "served"], indirect=True)
-
-
-@pytest.fixture(scope="module")
-def audited(tmp_path_factory):
-    with contextlib.chdir(folder := tmp_path_factory.mktemp("audited")):
-        config, right = noisy_table()
-        build(config, "report.html")
-    return folder, config, right.assign(given=pd.read_csv(folder / "t.csv")["label"])
 
 
 @pytest.fixture

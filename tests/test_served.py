@@ -1,6 +1,5 @@
 """`forgetting review`: its guards, its file and what it learns."""
 
-import contextlib
 import io
 import os
 import re
@@ -54,14 +53,6 @@ class Client:
         label = pd.read_csv("t.csv")["label"][number]
         row = {"id": number, "label": label, "decision": "remove"}
         return self.post("decisions", {"rows": [row], "cleared": []}, **headers)
-
-
-@pytest.fixture(scope="module")
-def audited(tmp_path_factory):
-    with contextlib.chdir(folder := tmp_path_factory.mktemp("audited")):
-        config, right = noisy_table()
-        build(config, "report.html")
-    return folder, config, right
 
 
 @pytest.fixture

@@ -90,29 +90,14 @@ def _is_named(cell: str, position: int, examples: Examples) -> bool:
     return _could_be(cell, name) or bool(row and cell.endswith(row[0]))
 
 
-def _named(examples: Examples) -> dict[str, list[int]]:
-    """The positions under each name, but for names that may only count the examples."""
-    found = collections.defaultdict(list)
-    for position, name in enumerate(examples.names):
-        if not name[-1:].isdigit():
-            found[printable(name)].append(position)
-    return found
-
-
-def _with_todays_id(row: Row, examples: Examples, named: dict[str, list[int]]) -> Row:
-    """Adding or deleting a file moves the ids of the others, but not their names."""
-    span = (
-        examples.span(split)
-        if (split := row["split"].lower() or "train") in examples.splits
-        else slice(0, 0)
-    )
-    found = [
-        p
-        for name in {*_spellings(row["name"])}
-        for p in named.get(name, ())
-        if span.start <= p < span.stop
-    ]
-    return row | {"id": str(found[0] - span.start)} if len(found) == 1 else row
+def _ids_by_name(examples: Examples) -> dict[tuple[str, str], str]:
+    """By split and name, but for names that recur or that may only count the examples."""
+    ids = collections.defaultdict(list)
+    for split in examples.splits:
+        for number, name in enumerate(examples.names[examples.span(split)]):
+            if not name[-1:].isdigit():
+                ids[split, printable(name)].append(number)
+    return {key: str(found[0]) for key, found in ids.items() if len(found) == 1}
 
 
 def _position(row: Row, examples: Examples, mark: str) -> tuple[int, int]:
@@ -171,10 +156,11 @@ def decisions(
     decided: dict[int, Decision] = {}
     problems = []
     has_changed = any(row["data"] not in ("", mark) for row in rows.values())
-    named = _named(examples) if has_changed else {}
+    ids = _ids_by_name(examples) if has_changed else {}  # a new file moves ids, but not names
     for number, row in rows.items():
         try:
-            position, seen = _position(_with_todays_id(row, examples, named), examples, mark)
+            named = row["split"].lower() or "train", row["name"].removeprefix("'")
+            position, seen = _position(row | {"id": ids.get(named, row["id"])}, examples, mark)
             is_bulk = row["bulk"].lower() not in ("", "no", "false", "0")
             decision = Decision(_new_label(row, seen, classes), is_bulk)
             if decided.get(position, decision).label != decision.label:

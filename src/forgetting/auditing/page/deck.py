@@ -13,7 +13,7 @@ import pandas as pd
 from forgetting.auditing.evidence import Evidence
 from forgetting.auditing.neighbours import SHOWN
 from forgetting.auditing.page.cells import Cells
-from forgetting.auditing.page.deciding import Deciding
+from forgetting.auditing.page.comparing import Comparer
 from forgetting.auditing.page.media import Media
 from forgetting.config.specs import Data
 from forgetting.core import csv
@@ -22,8 +22,7 @@ from forgetting.data.dataset import load_inputs
 from forgetting.data.examples import BETWEEN_TEXTS, NO_LABEL
 from forgetting.steps.correct import Decision
 
-MAX_CELLS, MAX_COMPARED = 100, 30
-MAX_DECIDING, LEAST_WEIGHT = 3, 0.5
+MAX_CELLS = 100
 Card = dict[str, Any]
 
 
@@ -39,12 +38,12 @@ class Deck:
         if source and evidence.data:
             self.examples = examples = evidence.examples
             self.classes = [*map(printable, examples.classes)]
-            self.kind, self.inputs = examples.kind, load_inputs(evidence.data)
+            self.kind = examples.kind
             self.rows = self.rows.assign(label=examples.label_names(examples.given_labels))
             if self.kind in ("image", "audio"):
                 self.media = Media(source, evidence.data, examples)
             else:
-                self.cells = Cells(source, examples, self.inputs)
+                self.cells = Cells(source, examples, load_inputs(evidence.data))
 
     def keys(self, positions: Any) -> list[str]:
         splits, ids = (self.rows[name].iloc[positions].tolist() for name in ("split", "id"))
@@ -94,53 +93,23 @@ class Deck:
         return cards
 
     @cached_property
-    def _deciding(self) -> Deciding:
+    def _comparer(self) -> Comparer:
         assert self.cells
-        return Deciding(self.inputs, self.examples.given_labels, self.cells.column_of_feature)
-
-    def _compare(self, cards: dict[int, Card], rivals: dict[int, str]) -> None:
-        """A row beside what is usual for its two classes, and beside its nearest rows."""
-        assert self.cells
-        classes = {name: number for number, name in enumerate(self.classes)}
-        orders, shown = [], []
-        for position, rival in rivals.items():
-            pair = int(self.examples.given_labels[position]), classes[rival]
-            weights = self._deciding.weights(position, *pair)
-            best = np.argsort(-weights, kind="stable")[:MAX_DECIDING]
-            is_deciding = np.isin(np.arange(len(weights)), best) & (weights >= LEAST_WEIGHT)
-            # What speaks for the label matters to a reviewer too, so it is not left for last.
-            orders.append(order := np.lexsort((-np.abs(weights), ~is_deciding))[:MAX_COMPARED])
-            usual = [self._deciding.profile(label).usual[order] for label in pair[::-1]]
-            nearest = [*self.nearest(position), *[position] * SHOWN][:SHOWN]
-            shown.append(np.column_stack(np.broadcast_arrays(position, *usual, *nearest)))
-            cards[position]["comparison"] = {
-                "classes": [csv.safe(self.classes[label]) for label in pair[::-1]],
-                "columns": self.cells.columns[order].tolist(),
-                "deciding": int(is_deciding.sum()),
-            }
-        tables = self.cells.at(np.array(orders)[..., None], np.array(shown)).tolist()
-        for position, rows in zip(rivals, tables, strict=True):
-            cards[position]["comparison"]["rows"] = rows
-
-    def nearest(self, position: int) -> list[int]:
-        return self.evidence.nearest(position)[:SHOWN]
+        return Comparer(self.cells, self.examples.given_labels, self.classes)
 
     def cards(self, positions: list[int], suggestions: pd.Series) -> dict[int, Card]:
         """Those with a suggestion get its reason, and their nearest examples get cards too."""
-        nearest = {position: self.nearest(position) for position in suggestions.index}
+        nearest = {p: self.evidence.nearest(p)[:SHOWN] for p in suggestions.index}
         others = list(dict.fromkeys(other for found in nearest.values() for other in found))
         has_content = self.kind in ("image", "audio", "text")
         cards = self.contents(list(dict.fromkeys(positions + others * has_content)))
-        entries = pd.DataFrame(
-            self.entries(pd.DataFrame(index=pd.Index(others, int))), others, dtype=object
-        )
-        named = entries.to_dict("index")
+        entries = self.entries(pd.DataFrame(index=pd.Index(others, int)))
+        named = pd.DataFrame(entries, others, dtype=object).to_dict("index")
         for position, found in nearest.items():
             cards[position]["nearest"] = [named[other] for other in found]
         if self.kind == "table":
-            known = suggestions[suggestions.isin(self.rows["label"].unique()) & (suggestions != "")]
-            if len(known):
-                self._compare(cards, known.to_dict())
+            for position, comparison in self._comparer.compare(suggestions, nearest).items():
+                cards[position]["comparison"] = comparison
         return cards
 
     def by_key(self, cards: dict[int, Card]) -> dict[str, Card]:

@@ -56,8 +56,9 @@ class Learner:
                 self.lists = {"flagged": flagged.rows, "doubtful": pd.concat([new, others.rows])}
 
     def suggestions(self, positions: list[int]) -> pd.Series:
-        found = [rows["suggested_label"] for rows in self.lists.values()]
-        return pd.concat(part.loc[part.index.intersection(positions)] for part in found)
+        lists = [rows["suggested_label"] for rows in self.lists.values()]
+        found = pd.concat(part.loc[part.index.intersection(positions)] for part in lists)
+        return found[~found.index.duplicated()]
 
     def still_wrong(self) -> dict[str, int] | None:
         """Of the training labels, once the spot check has measured that."""
