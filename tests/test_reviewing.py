@@ -1,6 +1,5 @@
 """Deciding on the page, by mouse and keys, which the offline and the served page do alike."""
 
-import contextlib
 import re
 import shutil
 from pathlib import Path
@@ -18,7 +17,6 @@ from browsing import (
     fits_a_phone,
     in_bulk,
     load,
-    noisy_table,
     press,
     ready,
     serving,
@@ -27,18 +25,9 @@ from browsing import (
     tab,
     visit,
 )
-from conftest import build
 
 pytestmark = pytest.mark.xdist_group("browser")
 in_both = pytest.mark.parametrize("review", ["offline", "served"], indirect=True)
-
-
-@pytest.fixture(scope="module")
-def audited(tmp_path_factory):
-    with contextlib.chdir(folder := tmp_path_factory.mktemp("audited")):
-        config, right = noisy_table()
-        build(config, "report.html")
-    return folder, config, right.assign(given=pd.read_csv(folder / "t.csv")["label"])
 
 
 @pytest.fixture
@@ -142,6 +131,15 @@ def test_undo_returns_to_the_example_even_from_another_page(page, review):
     assert shown(page) == ids
     press(page, "x")
     assert review() == dict.fromkeys([ids[0], ids[-1]], "remove")
+
+
+def test_the_keys_pass_over_what_is_decided_and_stop_at_the_end(page, review):
+    page.fill("#find", "row 1")
+    press(page, "Enter")
+    first, second, *others = shown(page)
+    click(page, "Remove", card(second))
+    press(page, "p", *"k" * (len(others) + 1), "x")
+    assert decided(page) == dict.fromkeys([first, *others], "keep") | {second: "remove"}
 
 
 def test_a_held_key_decides_once_and_none_decides_off_screen(page, review):

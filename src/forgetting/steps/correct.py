@@ -1,5 +1,6 @@
 """Prepared examples and a review → the same examples with its decisions applied."""
 
+import collections
 import contextlib
 import logging
 import math
@@ -89,6 +90,16 @@ def _is_named(cell: str, position: int, examples: Examples) -> bool:
     return _could_be(cell, name) or bool(row and cell.endswith(row[0]))
 
 
+def _ids_by_name(examples: Examples) -> dict[tuple[str, str], str]:
+    """By split and name, but for names that recur or that may only count the examples."""
+    ids = collections.defaultdict(list)
+    for split in examples.splits:
+        for number, name in enumerate(examples.names[examples.span(split)]):
+            if not name[-1:].isdigit():
+                ids[split, printable(name)].append(number)
+    return {key: str(found[0]) for key, found in ids.items() if len(found) == 1}
+
+
 def _position(row: Row, examples: Examples, mark: str) -> tuple[int, int]:
     """And the label that the reviewer saw, from before or after an earlier review."""
     if (split := row["split"].lower() or "train") not in examples.splits:
@@ -144,9 +155,12 @@ def decisions(
     classes = {name: number for number, name in enumerate(examples.classes)}
     decided: dict[int, Decision] = {}
     problems = []
+    has_changed = any(row["data"] not in ("", mark) for row in rows.values())
+    ids = _ids_by_name(examples) if has_changed else {}  # a new file moves ids, but not names
     for number, row in rows.items():
         try:
-            position, seen = _position(row, examples, mark)
+            named = row["split"].lower() or "train", row["name"].removeprefix("'")
+            position, seen = _position(row | {"id": ids.get(named, row["id"])}, examples, mark)
             is_bulk = row["bulk"].lower() not in ("", "no", "false", "0")
             decision = Decision(_new_label(row, seen, classes), is_bulk)
             if decided.get(position, decision).label != decision.label:
@@ -156,6 +170,8 @@ def decisions(
             problems.append(f"row {number}: {error}")
     if problems:
         first = f"{len(problems):,} rows of {file} do not fit the data, so none is applied:"
+        if len(problems) == 1:
+            first = f"A row of {file} does not fit the data, so none is applied:"
         advice = [SAVE_AGAIN] if any("\\x" in problem for problem in problems) else []
         raise UserError("\n  ".join([first, *problems[:PROBLEMS_SHOWN], *advice]))
     return decided

@@ -1,7 +1,6 @@
 // What the mouse and the keys do.
 const KEYS = { k: "keep", r: "relabel", l: "choose", x: "remove", o: "only" };
 const STEPS = { n: 1, ArrowRight: 1, p: -1, ArrowLeft: -1 };
-const BULK = { relabel: "Relabel all as suggested", keep: "Keep all", remove: "Remove all" };
 
 // Returns whether the example is now decided as asked.
 async function act(node, action) {
@@ -19,6 +18,7 @@ async function act(node, action) {
     if (isLast && !(await ask("This is the last copy of its group, as the others are removed.", "Remove it too"))) return false;
     row = rowFor(entry, action);
   }
+  if (members && row) spared.add(entry.key);
   change([[entry.key, row]]);
   return true;
 }
@@ -35,12 +35,30 @@ async function enlarge() {
 // While the large view is being drawn, the keys would decide on an example that nobody has seen.
 const followInLarge = () => byId("large").open && currentNode() && busily(enlarge);
 
-async function move(step, from = currentNode()) {
+async function move(step) {
   const nodes = cardNodes();
-  const next = nodes[nodes.indexOf(from) + step];
+  const next = current ? nodes[nodes.indexOf(currentNode()) + step] : nodes.at(step > 0 ? 0 : -1);
   if (next) setCurrent(next.dataset.key);
-  else if (!byId(step > 0 ? "next" : "previous").disabled) await turnTo(page + step, step > 0 ? 0 : -1);
-  else if (step > 0) return byId("end").scrollIntoView({ block: "nearest" });
+  else if (!byId(step > 0 ? "next" : "previous").disabled) await turnTo(page + step, (found) => found.at(step > 0 ? 0 : -1));
+  await followInLarge();
+}
+
+// After a decision, the keys go on to an example that has none, so that they overwrite nothing.
+async function advance() {
+  if (place.list === "decided") return move(1);
+  const isOpen = (node) => {
+    const { entry, members } = drawn.get(node);
+    return members ? !isSettled(members) && !isRemoved(entry.key) && !isSpared(entry) : !isDone(entry);
+  };
+  const next = cardNodes().slice(cardNodes().indexOf(currentNode()) + 1).find(isOpen);
+  const later = view.findIndex((item, index) => index >= (page + 1) * PAGE && !isDone(item));
+  if (next) setCurrent(next.dataset.key);
+  else if (later >= 0) await turnTo(Math.floor(later / PAGE), (nodes) => nodes.find(isOpen));
+  else {
+    setCurrent(null);
+    byId("large").close();
+    byId("end").scrollIntoView({ block: "nearest" });
+  }
   await followInLarge();
 }
 
@@ -59,37 +77,6 @@ async function undo() {
     await show();
   }
   await followInLarge();
-}
-
-async function decideInBulk(decision) {
-  const open = view.filter((item) => !item.members && !item.is_extra && !isDone(item));
-  const spared = new Set(decision === "remove" ? lastCopies(open) : []);
-  let entries = open.filter((entry) => !spared.has(entry) && (decision !== "relabel" || entry.suggested_label));
-  let detail = spared.size ? `${plural(spared.size, "other")} will stay, or a group of duplicates would have no copy left.` : "";
-  if (place.list === "duplicates") {
-    entries = view.flatMap(({ members }) => spareCopies(members));
-    detail = "One of each group stays. Groups whose labels conflict are left for you to decide.";
-  }
-  if (!entries.length) return ask(`There is nothing here to ${decision}. ${detail}`);
-  const answer = `${decision[0].toUpperCase()}${decision.slice(1)} ${plural(entries.length, "example")}`;
-  if (await ask(`${answer} of this list without looking at each? ${detail}`, answer)) {
-    change(entries.map((entry) => [entry.key, rowFor(entry, decision, entry.suggested_label, true)]));
-  }
-}
-
-async function takeBackBulk() {
-  const keys = [...decisions].filter(([, row]) => row.bulk).map(([key]) => key);
-  const here = new Set(view.flatMap(membersOf).map(({ key }) => key));
-  const taken = keys.filter((key) => here.has(key));
-  if (!taken.length) return ask("No example here was decided in bulk.");
-  if (await ask(`Take back ${plural(taken.length, "decision")} that you made in bulk?`, "Take back")) change(taken.map((key) => [key, null]));
-}
-
-function drawBulk(list) {
-  const title = (decision) => (list === lists.duplicates ? "Remove all but one of each group" : BULK[decision]);
-  const buttons = list.bulk.map((decision) => button(title(decision), () => isBusy() || decideInBulk(decision)));
-  if (buttons.length || list === lists.decided) buttons.push(button("Take back bulk decisions", takeBackBulk));
-  byId("bulk").replaceChildren(...buttons);
 }
 
 function isOnScreen(node) {
@@ -117,7 +104,7 @@ async function onKey(event) {
   if (!isOnScreen(node)) return setCurrent(current);
   if (isPlaying) return togglePlaying();
   if (key === "c") return byId("large").open ? byId("large").close() : busily(enlarge);
-  if (await act(node, KEYS[key])) await move(1, key === "o" ? node.parentElement.lastElementChild : node);
+  if (await act(node, KEYS[key])) await advance();
 }
 
 function onCardClick({ target }) {
@@ -157,7 +144,6 @@ addEventListener("play", onPlay, true);
 addEventListener("pause", ({ target }) => document.activeElement === target && target.closest(".card").focus({ preventScroll: true }), true);
 byId("review").onclick = onCardClick;
 byId("undo").onclick = () => isBusy() || undo();
-byId("find").onkeydown = ({ key }) => ["Enter", "Escape"].includes(key) && byId("find").blur();
 byId("large").onclose = () => {
   byId("enlarged").replaceChildren();
   setCurrent(current);
