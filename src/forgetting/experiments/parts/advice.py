@@ -13,6 +13,8 @@ from forgetting.config.settings import Settings, validate
 from forgetting.experiments.recommendation import COPIED, UNLEARNED
 from forgetting.experiments.removal_loss import MEASURES
 
+WIDEST = 10  # times the tolerance; a wider one is not worth suggesting
+
 
 class Statement(NamedTuple):
     headline: str
@@ -133,7 +135,7 @@ class Advice:
         bound = self.losses.loc[following:goal, [f"{name}_bound" for name in MEASURES]].max(
             axis=None
         )
-        if bound < 100:
+        if bound < min(100, WIDEST * self.found["tolerance"]):
             enough = math.floor(10 * bound + 1) / 10
             again = self.prune_again(removal={"tolerance": enough})
             headline = (
