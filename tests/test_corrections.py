@@ -141,7 +141,7 @@ def test_the_command_prints_its_findings():
     lines = run(
         [sys.executable, "-m", "forgetting", "prune", "007, final.csv", *settings]
     ).splitlines()
-    assert "No removal is confirmed to lose at most 1 point." in lines
+    assert "Too little evidence: any removal might lose more than 1 point." in lines
     assert lines[-2].startswith("  forgetting prune '007, final.csv' --label way --config ")
 
 

@@ -1,18 +1,17 @@
 """The pruning page, in a real browser."""
 
 import shlex
-import shutil
 import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import require
-from playwright.sync_api import sync_playwright
+from browsing import fits_a_phone
 
 from forgetting import cli
 
+pytestmark = pytest.mark.xdist_group("browser")
 RARE = "<img src=x onerror=alert(1)>"
 
 
@@ -33,27 +32,26 @@ def prune(paste, labels):
     return paste(f"forgetting prune 'my table.csv' --label kind --output out --config {settings}")
 
 
-def look(path):
-    """The page's findings, verdicts and commands, as a phone shows them."""
-    require(chromium := shutil.which("chromium") or shutil.which("google-chrome"), "Chromium")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        page, faults = browser.new_page(viewport={"width": 390, "height": 800}), []
-        page.on("dialog", faults.append), page.on("pageerror", faults.append)
-        page.goto(Path(path).resolve().as_uri())
-        assert page.evaluate("document.documentElement.scrollWidth") <= 390 and not faults
-        assert page.eval_on_selector(".chart", "chart => chart.naturalWidth") > 0
-        selectors = ".findings", ".losses td:last-child", ".findings pre"
-        shown = [page.locator(selector).all_inner_texts() for selector in selectors]
-        page.click("text=the audit of this data")
-        assert page.url.endswith("out/report.html")
+def look(page):
+    """The page's findings, verdicts and commands."""
+    page.goto(Path("out/pruning.html").resolve().as_uri())
+    assert fits_a_phone(page) and page.eval_on_selector(".chart", "chart => chart.naturalWidth")
+    selectors = ".findings", ".losses td:last-child", ".findings pre"
+    shown = [page.locator(selector).all_inner_texts() for selector in selectors]
+    page.click("text=the audit of this data")
+    assert page.url.partition("#")[0].endswith("out/report.html")
     return shown
 
 
-def test_a_confirmed_removal_says_what_it_saves_and_how_to_export_it(paste):
+def test_a_confirmed_removal_says_what_it_saves_and_how_to_export_it(paste, page):
     printed = prune(paste, np.array(["a", "b"] * 600))
-    (findings,), verdicts, (export,) = look("out/pruning.html")
-    for said in ("You can remove 60% of the training examples", "leaves 480 of 1,200", export):
+    (findings,), verdicts, (export,) = look(page)
+    for said in (
+        "You can remove 60% of the training examples",
+        "leaves 480 of 1,200",
+        "boosted trees",
+        export,
+    ):
         assert said in findings and said in printed
     assert verdicts == ["confirmed", "confirmed"]
     paste(export)
@@ -61,10 +59,25 @@ def test_a_confirmed_removal_says_what_it_saves_and_how_to_export_it(paste):
     assert len(kept) == len(pd.read_csv("out/subsets/auto-60.csv")) == 480
 
 
-def test_thin_evidence_gets_an_estimate_and_the_command_that_settles_it(paste):
+def test_thin_evidence_gets_an_estimate_and_the_command_that_settles_it(paste, page):
     prune(paste, np.array([RARE, "b", "b", "b"] * 100))
-    (findings,), verdicts, commands = look("out/pruning.html")
-    assert "No removal is confirmed" in findings and verdicts == ["not confirmed"] * 2
+    (findings,), verdicts, commands = look(page)
+    assert "Too little evidence" in findings and verdicts == ["not confirmed"] * 2
     assert "best estimate is that 60% can go" in findings and "leaves 160 of 400" in findings
     assert f"The class '{RARE}' has 100 to test on" in findings
     assert "You can remove 60%" in paste(commands[-1])
+    wide = paste(commands[-1].replace("removal.tolerance=", "removal.tolerance=2"))
+    assert "lead over guessing" in wide and "You can remove" not in wide
+
+
+def test_a_wrong_estimator_is_refused_before_any_training(paste):
+    Path("wrong.py").write_text(
+        "from sklearn import linear_model, tree\n"
+        "def regressor():\n    return linear_model.LinearRegression()\n"
+        "def invalid():\n    return tree.DecisionTreeClassifier(min_samples_leaf=0)\n"
+    )
+    np.savez("d.npz", x=np.random.default_rng(0).normal(size=(99, 2)), y=np.arange(99) % 2)
+    for name, message in [("regressor", "classifier, not LinearRegression"), ("invalid", "leaf")]:
+        with pytest.raises(SystemExit, match=message):
+            paste(f"forgetting prune d.npz --config removal.estimator=wrong:{name}")
+    assert not Path("results/runs").exists()

@@ -130,14 +130,16 @@ def test_a_removal_that_loses_a_rare_class_is_not_safe():
     splits = {"x_train": x[:10_000], "x_test": x[10_000:]}
     names = np.array(["common", "=rare"])[rare]
     np.savez("rare.npz", **splits, y_train=names[:10_000], y_test=names[10_000:])
-    advice = {}
+    advice, tables = {}, ["tables/recommendation.csv", "tables/removal_loss.csv"]
     for strategy in ("auto", "random"):
         removal = {"percentages": [95], "strategies": [strategy], "estimator": "none"}
-        build({"dataset": "rare.npz", "removal": removal}, "tables/recommendation.csv")
+        build({"dataset": "rare.npz", "removal": removal}, *tables)
         advice[strategy] = pd.read_csv("results/tables/recommendation.csv").iloc[0]
     found = advice["random"]
     assert found["loss_bound"] < 1  # accuracy alone would call it safe
     assert (found["verdict"], found["smallest_class"]) == ("loses too much", "'=rare")
+    losses = pd.read_csv("results/tables/removal_loss.csv")
+    assert losses["worst_class_change"][1] == pytest.approx(-2 * found["balanced_loss"], abs=0.5)
     assert advice["auto"]["balanced_loss"] < found["balanced_loss"] - 30
 
 
@@ -153,7 +155,6 @@ def test_an_estimator_of_the_users_own_is_tested_on_each_fold_and_the_test_split
     Path("mine.py").write_text(
         "from sklearn.linear_model import LogisticRegression\n"
         "def model():\n    return LogisticRegression(tol=1e-6)\n"
-        "def nothing():\n    return 3\n"
     )
     x, y, config = blobs(estimator="mine:model", folds=2, strategies=["random"])
     for job in Search(build(config, "tables/removal_loss.csv")).jobs[:2]:
@@ -164,8 +165,6 @@ def test_an_estimator_of_the_users_own_is_tested_on_each_fold_and_the_test_split
         )
         assert np.mean(read(job)["outcomes"][0]["correct"] == expected) > 0.98
         assert len(train) == 250 and train.max() < 500
-    with pytest.raises(UserError, match="must return a scikit-learn classifier, not int"):
-        build(merge(config, {"removal": {"estimator": "mine:nothing"}}), "tables/removal_loss.csv")
     with pytest.raises(UserError, match="estimator needs vectors"):
         build(merge(TINY, {"seeds": [1, 2], "removal": {"estimator": "trees"}}), "pruning.html")
 

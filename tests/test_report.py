@@ -216,15 +216,6 @@ def test_all_of_5000_flags_and_as_many_others_can_be_reached(page):
     assert scale * 9 * 130 / 72 > 11  # pixels, of the smallest text
 
 
-def test_the_pruning_page_says_what_is_saved_and_links_its_lists(page):
-    config = noisy_table()[0] | {"seeds": [1, 2], "removal": {"percentages": [50], "tolerance": 20}}
-    build(config, "pruning.html")
-    page.goto(Path("results/pruning.html").resolve().as_uri())
-    assert "saves 360 examples" in page.inner_text(".findings") and fits_a_phone(page)
-    links = page.eval_on_selector_all("a", "all => all.map(a => a.getAttribute('href'))")
-    assert len(links) >= 4 and all(Path("results", link).exists() for link in links)
-
-
 def test_a_review_is_refused_once_its_rows_may_have_moved(page):
     table = pd.DataFrame(
         {"a": np.linspace(0, 1, 300).round(4) ** 2, "label": np.repeat([*"xy"], 150)}

@@ -99,6 +99,7 @@ def _settings(arguments: argparse.Namespace) -> dict[str, Any]:
 def _findings(arguments: argparse.Namespace) -> None:
     from forgetting.auditing import baseline, summary
     from forgetting.experiments import audit, pruning
+    from forgetting.experiments.search import Search
     from forgetting.workflow import making
     from forgetting.workflow.study import open_study
 
@@ -106,14 +107,17 @@ def _findings(arguments: argparse.Namespace) -> None:
     before = baseline.read(arguments.baseline) if getattr(arguments, "baseline", None) else None
     with making.turn(settings := _settings(arguments)):
         study, page = open_study(settings), paths.page(ANSWERS[arguments.command][1])
-        making.make(study, [study.job(page)], arguments.cores)
+        wanted = study.job(page)
+        if arguments.command == "prune":
+            Search(study.plan).check_estimator()
+        making.make(study, [wanted], arguments.cores)
         found = json.loads(paths.page("summary").read_bytes())
         if arguments.command == "audit":
             print(*summary.for_terminal(found), sep="\n")
             print(f"To correct the data, run: {audit.commands(study.plan)['review']}")
         else:
             making.make(study, [*map(study.job, pruning.advised())], arguments.cores)
-            print(*pruning.for_terminal(found, study.settings), sep="\n")
+            print(*pruning.for_terminal(found, study.plan), sep="\n")
         print(f"Open {page.resolve()}")
     if before and (worse := baseline.what_got_worse(before, found)):
         print(f"Worse than the baseline: {'; '.join(worse)}.")

@@ -2,10 +2,11 @@
 
 import contextlib
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from forgetting.core.errors import UserError
+from forgetting.core.references import resolve
 from forgetting.core.threads import single_threaded_products
 
 
@@ -23,15 +24,25 @@ def boosted_trees() -> Any:
     )
 
 
-def seeded(build: Callable[[], Any], seed: int, name: str) -> Any:
-    """A new estimator, with the seed as each `random_state` in it."""
+@contextlib.contextmanager
+def blamed(reference: str) -> Iterator[None]:
+    """A user's estimator can raise anything."""
     try:
-        model = build()
-    except TypeError as error:
-        raise UserError(f"removal.estimator: cannot call {name}(): {error}") from error
-    if not all(hasattr(model, method) for method in ("fit", "predict", "get_params")):
+        yield
+    except Exception as error:
+        raise UserError(f"removal.estimator: {reference} failed: {error}") from error
+
+
+def seeded(reference: str, seed: int) -> Any:
+    """A new estimator, with the seed as each `random_state` in it."""
+    from sklearn.base import is_classifier
+
+    with blamed(reference):
+        model = resolve(reference)()
+        getattr(model, "_validate_params", dict)()  # which `fit` would do, much later
+    if not (hasattr(model, "__sklearn_tags__") and is_classifier(model)):
         raise UserError(
-            f"removal.estimator: {name} must return a scikit-learn classifier, not "
+            f"removal.estimator: {reference} must return a scikit-learn classifier, not "
             f"{type(model).__name__}."
         )
     states = [key for key in model.get_params() if key.endswith("random_state")]

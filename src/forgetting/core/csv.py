@@ -19,6 +19,7 @@ TEXT_COLUMNS = (
     "text",
     "worst_class",
     "smallest_class",
+    "grown_class",
 )
 # A spreadsheet would run these as formulas, so they get an apostrophe. So does an apostrophe,
 # which makes it safe to take one off. A negative number is harmless, and stays as it is.

@@ -9,7 +9,7 @@ from forgetting.auditing.summary import Summary, headlines
 from forgetting.config import paths
 from forgetting.config.settings import Settings
 from forgetting.core import csv
-from forgetting.experiments.parts.advice import REFUSALS, Advice
+from forgetting.experiments.parts.advice import Advice
 from forgetting.experiments.parts.subtitles import describe_search
 from forgetting.experiments.plan import Needs, Plan
 from forgetting.experiments.search import Search
@@ -46,10 +46,9 @@ def needs(plan: Plan) -> Needs:
     }
 
 
-def _advice(summary: Summary, tables: list[Path], settings: Settings) -> Advice:
+def _advice(summary: Summary, tables: list[Path], settings: Settings, model: str) -> Advice:
     found, losses = map(csv.read, tables)
-    units = "groups" if summary["folds"] == "group" else "examples"
-    return Advice(found.iloc[0], losses.set_index("percent"), settings, units)
+    return Advice(found.iloc[0], losses.set_index("percent"), settings, summary, model)
 
 
 def advised() -> list[Path]:
@@ -58,9 +57,12 @@ def advised() -> list[Path]:
     return [paths.subset(found["strategy"], found["percent"])] if found["percent"] else []
 
 
-def for_terminal(summary: Summary, settings: Settings) -> list[str]:
-    lines = headlines(summary, "warning", "evidence")
-    for said in _advice(summary, _tables(), settings).statements():
+def for_terminal(summary: Summary, plan: Plan) -> list[str]:
+    lines = headlines(summary, "warning")
+    cautions, statements = _advice(
+        summary, _tables(), plan.settings, Search(plan).model
+    ).statements()
+    for said in cautions + statements:
         lines += [said.headline, *(f"  {part}" for part in (said.detail, said.command) if part)]
     return lines + [f"The examples to keep: {path}" for path in advised()]
 
@@ -74,17 +76,18 @@ def page(
     words: dict[str, Any],
 ) -> bytes:
     audit = json.loads(summary.read_bytes())
-    advice = _advice(audit, tables, settings)
-    everything, *rows = advice.losses.reset_index().to_dict("records")
+    advice = _advice(audit, tables, settings, words["model"])
+    cautions, statements = advice.statements()
+    _, *rows = advice.losses.reset_index().to_dict("records")
     return render(
         "pruning.html",
         [figure],
         **words,
         summary=audit,
-        statements=advice.statements(),
+        cautions=cautions,
+        statements=statements,
         found=advice.found.to_dict(),
-        is_judged=advice.found["verdict"] not in REFUSALS,
-        everything=everything,
+        is_judged=advice.is_judged,
         rows=rows,
         report=linked.name,
         at_random=advice.prune_again(removal={"strategies": "random"}),

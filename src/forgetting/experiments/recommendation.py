@@ -1,5 +1,6 @@
 """The most that is confirmed to stay within the tolerance, and the best estimate of it."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,8 @@ from forgetting.experiments.search import Search
 from forgetting.steps.retrain import load_trials
 from forgetting.steps.verdicts import load_verdicts
 
-COPIED, UNLEARNED = "copied test split", "nothing learned"
+COPIED, UNLEARNED, TOO_WIDE = "copied test split", "nothing learned", "tolerance too wide"
+OF_THE_LEAD = 0.2  # of a model over guessing, which a tolerance may give up at most
 MORE_SEEDS = 3  # times as many, which are suggested where they may confirm more
 
 
@@ -40,12 +42,17 @@ def table(
     percent, estimated = trials.confirmed(tolerance), trials.estimated(tolerance)
     possible, assessed = trials.possible(tolerance), percent or trials.percentages[0]
     verdict = SAFE if percent else trials.verdicts(tolerance)[assessed]
+    widest = max(0.1, math.floor(10 * OF_THE_LEAD * trials.lead) / 10)
+    if tolerance > widest:
+        verdict = TOO_WIDE
     if neighbours and "test" in duplicates.largely_copied(Evidence(data, neighbours=neighbours)):
         verdict = COPIED
     # Removing examples costs nothing where there is nothing to lose.
-    if not load_verdicts(audit).learned or (percent and not trials.beats_guessing):
+    if not load_verdicts(audit).learned or (
+        verdict in (SAFE, TOO_WIDE) and not trials.beats_guessing
+    ):
         verdict = UNLEARNED
-    if verdict in (COPIED, UNLEARNED):
+    if verdict in (COPIED, UNLEARNED, TOO_WIDE):
         percent = estimated = possible = 0.0
     following = min((p for p in trials.percentages if p > percent), default=0)
     seeds = MORE_SEEDS * len(trials.right[0])
@@ -55,6 +62,7 @@ def table(
         "strategy": strategy,
         "recommended": True,
         "tolerance": tolerance,
+        "widest_tolerance": widest,
         "percent": percent,
         "verdict": verdict,
         "subset": str(paths.subset(strategy, percent)) if percent else "",

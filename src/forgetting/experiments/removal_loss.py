@@ -1,4 +1,4 @@
-"""The points of accuracy that each removal loses against all the data, with 90% intervals."""
+"""The points of accuracy that each removal loses against all the data, with 92% intervals."""
 
 from pathlib import Path
 
@@ -27,8 +27,12 @@ def table(runs: list[Path], data: Prepared, tolerance: float) -> pd.DataFrame:
     """A row per percentage, after one for all the data."""
     examples = load_examples(data)
     trials, count = load_trials(runs, examples), len(examples.split(None)[0])
-    outcomes = [store.read_pickle(run)["outcomes"] for run in runs]
+    files = [store.read_pickle(run)["outcomes"] for run in runs]
     verdicts, rows = trials.verdicts(tolerance), []
+
+    def typical(name: str, percent: float) -> np.ndarray:
+        return np.median([file[percent][name] for file in files if percent in file], axis=0)
+
     for percent, right in sorted(trials.right.items()):
         row = {
             "percent": percent,
@@ -38,8 +42,15 @@ def table(runs: list[Path], data: Prepared, tolerance: float) -> pd.DataFrame:
             "accuracy": 100 * np.nanmean(right, axis=(0, 1)).mean(),
             "balanced_accuracy": np.nanmean(trials.by_class(percent)),
             "seeds": len(right),
-            "seconds": np.median([run[percent]["seconds"] for run in outcomes if percent in run]),
+            "seconds": float(typical("seconds", percent)),
         }
+        changes = trials.class_changes(percent)
+        row["worst_class"] = examples.classes[np.nanargmin(changes)]
+        row["worst_class_change"] = np.nanmin(changes)
+        before, after = typical("shares", 0), typical("shares", percent)
+        grown = np.argmax(after - before)
+        row["grown_class"] = examples.classes[grown]
+        row |= {"share_before": before[grown], "share": after[grown]}
         for name, loss in zip(MEASURES, trials.losses.get(percent, ()), strict=False):
             row |= {name: loss.mean, f"{name}_low": loss.least, f"{name}_bound": loss.bound}
         rows.append(row)
@@ -67,7 +78,7 @@ def figure(table: pd.DataFrame, subtitle: str, tolerance: float) -> Figure:
     bottom, top = axes.get_ylim()
     near = max(5 * tolerance, 1.5 * table[drawn].iloc[1].max())
     axes.set(ylim=(max(bottom, table[drawn].min(axis=None) - near), min(top, near)))
-    axes.set(xlabel=REMOVED, ylabel="Points lost; bands are 90% intervals")
+    axes.set(xlabel=REMOVED, ylabel="Points lost; bands are 92% intervals")
     axes.grid(axis="y", alpha=0.25)
     axes.legend()
     return figure

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 
+from forgetting.analysis import estimators
 from forgetting.analysis.labels.boosting import MAX_COLUMNS
 from forgetting.config.jobs import Job
 from forgetting.config.specs import Holdout, Retraining
@@ -47,6 +48,11 @@ class Search:
         if name != "none" and len(self.plan.shape) > 1:
             raise UserError("removal.estimator needs vectors. Give these images an `encoder`.")
         return {"none": "", "trees": TREES}.get(name, name)
+
+    def check_estimator(self) -> None:
+        """So that a mistake in the user's own shows before any training."""
+        if self.estimator not in ("", TREES):
+            estimators.seeded(self.estimator, 0)
 
     @property
     def model(self) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from forgetting.config.specs import Data, Holdout
+from forgetting.config.specs import Data
 from forgetting.core import store
 from forgetting.core.errors import UserError
 from forgetting.data.dataset import Prepared, load_examples, load_inputs
@@ -37,7 +37,6 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Export:
     data: Data
-    holdout: Holdout | None
     given: str  # a digest of all that is copied
 
 
@@ -160,7 +159,7 @@ def export(call: Call[Export]) -> None:
     if scores:  # of recorded runs, which must be of this very data
         identities(data, load_scores(scores))
     if subset:
-        pruned = np.setdiff1d(examples.split(spec.holdout)[0], load_subset(subset))
+        pruned = np.setdiff1d(examples.split(None)[0], load_subset(subset))
     try:
         write(spec.data, data, examples, changes_of(examples, pruned), call.output)
     except OSError as error:

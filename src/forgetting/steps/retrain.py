@@ -1,7 +1,7 @@
 """For the pruning advice: select subsets of one fold, retrain on each, and test."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +16,13 @@ from forgetting.config.specs import Retraining
 from forgetting.core import store
 from forgetting.core.errors import UserError
 from forgetting.core.progress import Progress
-from forgetting.core.references import resolve
 from forgetting.core.threads import each, single_threaded_products
 from forgetting.data.dataset import load_examples, load_inputs
 from forgetting.data.examples import Examples
 from forgetting.steps import select
 from forgetting.steps.call import Call
 
-Outcome = dict[str, Any]  # of one model: `correct` by tested example, and `seconds`
+Outcome = dict[str, Any]  # of one model: `correct` by tested example, `seconds`, classes' `shares`
 
 
 def load_trials(files: list[Path], examples: Examples) -> Trials:
@@ -70,7 +69,16 @@ def _subsets(call: Call[Retraining], examples: Examples) -> dict[float, np.ndarr
     return subsets
 
 
-def _save(call: Call[Retraining], examples: Examples, outcomes: dict[float, Outcome]) -> None:
+def _save(
+    call: Call[Retraining],
+    examples: Examples,
+    subsets: dict[float, np.ndarray],
+    results: Iterable[Outcome],
+) -> None:
+    outcomes = dict(zip(subsets, results, strict=True))
+    for percent, ids in subsets.items():
+        sizes = np.bincount(examples.labels[ids], minlength=len(examples.classes))
+        outcomes[percent]["shares"] = 100 * sizes / len(ids)
     holdout = call.spec.subset.holdout
     about = {"seed": call.spec.seed, "fold": holdout.fold if holdout else 0}
     store.save(call.output, about | {"tested": examples.split(holdout)[1], "outcomes": outcomes})
@@ -106,23 +114,24 @@ def retrain_network(call: Call[Retraining]) -> None:
     examples = load_examples(call.data)
     subsets = _subsets(call, examples)
     outcomes = _trained(call, examples, subsets) if subsets else ()  # torch is slow to import
-    _save(call, examples, dict(zip(subsets, outcomes, strict=True)))
+    _save(call, examples, subsets, outcomes)
     for path in paths.checkpoints(call.output):
         path.unlink()
 
 
 def fit_estimator(call: Call[Retraining]) -> None:
     spec, examples = call.spec, load_examples(call.data)
-    inputs, build = load_inputs(call.inputs.vectors or call.data), resolve(spec.estimator)
+    inputs = load_inputs(call.inputs.vectors or call.data)
     train, tested = examples.split(spec.subset.holdout)
     vectors = Scaled(inputs, np.arange(len(inputs)), fit_scaling(inputs, train))
     subsets = _subsets(call, examples)
     progress = Progress("fitted", len(subsets))
 
     def fit(ids: np.ndarray) -> Outcome:
-        model = estimators.seeded(build, spec.seed, spec.estimator)
+        model = estimators.seeded(spec.estimator, spec.seed)
         started = time.monotonic()
-        model.fit(vectors[ids], examples.labels[ids])
+        with estimators.blamed(spec.estimator):
+            model.fit(vectors[ids], examples.labels[ids])
         seconds = time.monotonic() - started
         progress.advance(1)
         correct = np.ravel(model.predict(vectors[tested])) == examples.labels[tested]
@@ -130,4 +139,4 @@ def fit_estimator(call: Call[Retraining]) -> None:
 
     with estimators.in_threads():
         outcomes = each(fit, map(np.sort, subsets.values()), call.machine.threads)
-    _save(call, examples, dict(zip(subsets, outcomes, strict=True)))
+    _save(call, examples, subsets, outcomes)

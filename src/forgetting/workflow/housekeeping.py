@@ -12,7 +12,7 @@ from forgetting.core import home, store
 from forgetting.core.errors import UserError
 from forgetting.core.home import results
 from forgetting.data.sources import copies
-from forgetting.steps import STEPS, runs_network
+from forgetting.steps import STEPS, runs_network, trains
 from forgetting.workflow import locks, ownership, relatives, stamp
 from forgetting.workflow.study import Study
 
@@ -135,5 +135,5 @@ def adopt(study: Study) -> int:
             for path, output in zip(files, job.outputs, strict=True):
                 with path.open("rb") as source, store.atomic(output) as copy:
                     shutil.copyfileobj(source, copy)
-            adopted += job.step == "train"
+            adopted += trains(job)
     return adopted

@@ -7,7 +7,7 @@ from forgetting.config import paths
 from forgetting.config.jobs import Job, in_order
 from forgetting.core import store
 from forgetting.experiments.parts.subtitles import describe
-from forgetting.steps import cost, costs
+from forgetting.steps import STEPS, cost, costs
 from forgetting.workflow import housekeeping, relatives, resources, stamp
 from forgetting.workflow.housekeeping import size
 from forgetting.workflow.study import Study
@@ -39,14 +39,14 @@ def _time_left(done: list[Job], pending: list[Job], may_use_gpu: bool) -> str:
 
 def status(study: Study, names: list[str]) -> str:
     wanted = study.wanted(names)
-    runs = [job for job in in_order(wanted) if job.step == "train"]
+    runs = [job for job in in_order(wanted) if job.step and STEPS[job.step].folder == "runs"]
     pending = [job for job in in_order(wanted, pending_only=True) if job.files]
     done = [run for run in runs if run.finished]
     lines = [f"Runs: {len(done)} done, {len(runs) - len(done)} to do"]
     if resumable := sum(bool(paths.checkpoints(run.path)) for run in runs if not run.finished):
         lines[0] += f" ({resumable} with a checkpoint)"
     if pending:
-        left = _time_left(done, pending, study.wants_gpu)
+        left = _time_left([run for run in done if run.step == "train"], pending, study.wants_gpu)
         lines.append(f"Time left: {left}; divide by the jobs that run at once")
     used = sum(run.path.stat().st_size for run in done)
     needed, free = sum(cost(job).disk_bytes for job in pending), shutil.disk_usage(".").free

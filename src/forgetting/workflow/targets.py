@@ -55,7 +55,7 @@ def _export(plan: Plan, target: Path) -> Job:
     subset = None if target.name == "cleaned" else subset_job(plan, target, target.name)
     scores = subset.inputs["scores"] if subset and plan.settings.runs else ()
     inputs = {"data": (plan.data,), "subset": (subset,) if subset else (), "scores": scores}
-    spec = Export(plan.data.spec, None, given.content(plan.data.spec))
+    spec = Export(plan.data.spec, given.content(plan.data.spec))
     return Job(step="export", spec=spec, place=target, inputs=inputs)
 
 
