@@ -1,13 +1,15 @@
 """Models with scikit-learn's interface, which the pruning advice retrains in place of a network."""
 
 import contextlib
-import warnings
+import time
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+from threadpoolctl import threadpool_limits
+
 from forgetting.core.errors import UserError
 from forgetting.core.references import resolve
-from forgetting.core.threads import single_threaded_products
 
 
 def boosted_trees() -> Any:
@@ -25,7 +27,7 @@ def boosted_trees() -> Any:
 
 
 @contextlib.contextmanager
-def blamed(reference: str) -> Iterator[None]:
+def _blamed(reference: str) -> Iterator[None]:
     """A user's estimator can raise anything."""
     try:
         yield
@@ -37,7 +39,7 @@ def seeded(reference: str, seed: int) -> Any:
     """A new estimator, with the seed as each `random_state` in it."""
     from sklearn.base import is_classifier
 
-    with blamed(reference):
+    with _blamed(reference):
         model = resolve(reference)()
         getattr(model, "_validate_params", dict)()  # which `fit` would do, much later
     if not (hasattr(model, "__sklearn_tags__") and is_classifier(model)):
@@ -49,8 +51,12 @@ def seeded(reference: str, seed: int) -> Any:
     return model.set_params(**dict.fromkeys(states, seed))
 
 
-@contextlib.contextmanager
-def in_threads() -> Iterator[None]:
-    """scikit-learn resets the process's warning filters as it fits, which threads get wrong."""
-    with single_threaded_products(), warnings.catch_warnings(record=True):
-        yield
+def fit_and_predict(
+    model: Any, reference: str, x: np.ndarray, y: np.ndarray, tested: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """The predictions, and the seconds that the fit took on one core."""
+    with threadpool_limits(1), _blamed(reference):
+        started = time.monotonic()
+        model.fit(x, y)
+        seconds = time.monotonic() - started
+        return np.ravel(model.predict(tested)), seconds

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from forgetting.config.specs import Retraining
 from forgetting.core import store
 from forgetting.core.errors import UserError
 from forgetting.core.progress import Progress
-from forgetting.core.threads import each, single_threaded_products
+from forgetting.core.threads import single_threaded_products
 from forgetting.data.dataset import load_examples, load_inputs
 from forgetting.data.examples import Examples
 from forgetting.steps import select
@@ -120,23 +121,22 @@ def retrain_network(call: Call[Retraining]) -> None:
 
 
 def fit_estimator(call: Call[Retraining]) -> None:
+    """In processes, as growing small trees is mostly Python's work, which threads cannot share."""
+    from sklearn.utils.parallel import Parallel, delayed  # slow to import
+
     spec, examples = call.spec, load_examples(call.data)
-    inputs = load_inputs(call.inputs.vectors or call.data)
+    inputs, labels = load_inputs(call.inputs.vectors or call.data), examples.labels
     train, tested = examples.split(spec.subset.holdout)
     vectors = Scaled(inputs, np.arange(len(inputs)), fit_scaling(inputs, train))
-    subsets = _subsets(call, examples)
-    progress = Progress("fitted", len(subsets))
-
-    def fit(ids: np.ndarray) -> Outcome:
-        model = estimators.seeded(spec.estimator, spec.seed)
-        started = time.monotonic()
-        with estimators.blamed(spec.estimator):
-            model.fit(vectors[ids], examples.labels[ids])
-        seconds = time.monotonic() - started
+    subsets, new = _subsets(call, examples), partial(estimators.seeded, spec.estimator, spec.seed)
+    fit = delayed(estimators.fit_and_predict)
+    fits = (
+        fit(new(), spec.estimator, vectors[ids], labels[ids], vectors[tested])
+        for ids in map(np.sort, subsets.values())
+    )
+    workers = min(call.machine.threads, len(spec.percentages))
+    progress, outcomes = Progress("fitted", len(subsets)), []
+    for predicted, seconds in Parallel(workers, return_as="generator", max_nbytes=None)(fits):
+        outcomes.append({"correct": predicted == labels[tested], "seconds": seconds})
         progress.advance(1)
-        correct = np.ravel(model.predict(vectors[tested])) == examples.labels[tested]
-        return {"correct": correct, "seconds": seconds}
-
-    with estimators.in_threads():
-        outcomes = each(fit, map(np.sort, subsets.values()), call.machine.threads)
     _save(call, examples, subsets, outcomes)
