@@ -1,5 +1,6 @@
 """A tiny version of the whole study through Snakemake, against values worked out from its runs."""
 
+import contextlib
 import zipfile
 from pathlib import Path
 
@@ -13,9 +14,11 @@ from conftest import TINY, Checkout, build, finish, read, study_of, trainer_for
 from PIL import Image
 
 from forgetting.config import paths
+from forgetting.config.jobs import in_order
 from forgetting.config.presets import merge
 from forgetting.core import store
 from forgetting.workflow import targets
+from forgetting.workflow.here import make_here
 
 pytestmark = pytest.mark.xdist_group("study")
 STUDY = {
@@ -36,6 +39,12 @@ def whole(tmp_path_factory):
     project = Checkout(tmp_path_factory.mktemp("study") / "project")
     other = merge(TINY, {"max_train": 200, "removal": {"strategies": ["random"]}})
     (project.folder / "other.yaml").write_text(yaml.safe_dump(other))
+    # Other tests retrain through Snakemake, so these many runs need not start a process each.
+    with contextlib.chdir(project.folder):
+        Path("test.yaml").write_text(yaml.safe_dump(config := merge(TINY, STUDY), sort_keys=False))
+        planned = study_of(**config)
+        jobs = in_order(planned.wanted(["study"]))
+        make_here(planned, [job for job in jobs if "retrained" in job.path.parts])
     project.run("study", "results/pruning.html", "results/subsets/random-50.csv", **STUDY)
     return project
 
