@@ -53,8 +53,10 @@ async function advance() {
   const next = cardNodes().slice(cardNodes().indexOf(currentNode()) + 1).find(isOpen);
   const later = view.findIndex((item, index) => index >= (page + 1) * PAGE && !isDone(item));
   if (next) setCurrent(next.dataset.key);
-  else if (later >= 0) await turnTo(Math.floor(later / PAGE), (nodes) => nodes.find(isOpen));
-  else {
+  else if (later >= 0) {
+    await busily(nextFrame); // so that the decision shows before the new page is laid out
+    await turnTo(Math.floor(later / PAGE), (nodes) => nodes.find(isOpen));
+  } else {
     setCurrent(null);
     byId("large").close();
     byId("end").scrollIntoView({ block: "nearest" });

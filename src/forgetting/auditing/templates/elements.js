@@ -14,6 +14,8 @@ function element(tag, properties = {}, ...children) {
 
 const button = (text, onclick, properties = {}) => element("button", { onclick, ...properties }, text);
 
+const nextFrame = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+
 // A long name may break after its punctuation, and not within a word.
 const breakable = (text) => text.split(/(?<=[/_])/).map((part, index) => [index > 0 && element("wbr"), part]);
 const named = (cell) => breakable(fromCell(cell));
