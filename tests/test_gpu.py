@@ -14,7 +14,8 @@ from conftest import trainer_for as set_up
 
 from forgetting import Recorder
 from forgetting.config.presets import merge
-from forgetting.training import checkpoint, setup
+from forgetting.training import batches, checkpoint, setup
+from forgetting.training.devices import Hardware
 from forgetting.training.graphs import GraphTrainer
 from forgetting.training.pace import choose_pace
 from forgetting.workflow import commands
@@ -66,6 +67,14 @@ def test_a_capture_may_follow_an_odd_last_batch(examples, batch_size):
     graph = finish(trainer := trainer_for(GRAPH, examples, **training))
     assert trainer.graph is not None
     assert np.abs(graph["loss"] - eager["loss"]).mean() < 0.02
+
+
+def test_streamed_data_gives_the_same_run(monkeypatch):
+    resident = finish(trainer_for(EAGER))
+    monkeypatch.setattr(batches, "hardware", lambda device: Hardware("cuda", True, free_bytes=0))
+    streamed = finish(trainer := trainer_for(GRAPH))
+    assert trainer.source.is_streamed and not trainer.pace.graph
+    assert np.abs(streamed["loss"] - resident["loss"]).mean() < 0.02
 
 
 @pytest.mark.parametrize("fault", [lambda: torch.ones((), device="cuda").item(), lambda: 1 / 0])
