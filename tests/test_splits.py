@@ -81,8 +81,8 @@ def test_a_folder_that_is_added_keeps_the_review_and_stops_nothing():
             save(f"data/{split}/{'ab'[number % 2]}/{number}.png", 10 * number)
 
     def review_key():
-        needs = study_of(dataset="data").job(paths.page("report")).spec.needs
-        return needs["dataset"], needs["source"].survey.content
+        needs = study_of(dataset="data").job(paths.page("report")).spec.needs["report"]
+        return needs["key"], needs["source"].survey.content
 
     before, name = review_key(), study_of(dataset="data").plan.audit.path
     for number in range(12):

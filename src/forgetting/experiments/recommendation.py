@@ -15,7 +15,7 @@ from forgetting.data.dataset import Prepared, load_examples
 from forgetting.experiments import removal_loss
 from forgetting.experiments.plan import Needs, Plan
 from forgetting.experiments.search import Search
-from forgetting.steps.retrain import load_trials
+from forgetting.steps.trials import load_trials
 from forgetting.steps.verdicts import load_verdicts
 
 COPIED, UNLEARNED, TOO_WIDE = "copied test split", "nothing learned", "tolerance too wide"

@@ -12,7 +12,7 @@ from forgetting.experiments.parts.curves import REMOVED
 from forgetting.experiments.parts.subtitles import describe_search
 from forgetting.experiments.plan import Needs, Plan
 from forgetting.experiments.search import Search
-from forgetting.steps.retrain import load_trials
+from forgetting.steps.trials import load_trials
 
 MEASURES = {"loss": "accuracy", "balanced_loss": "balanced accuracy"}  # by their columns
 ALIKE = 0.1  # of the tolerance; bounds that are nearer than this need no curve each
