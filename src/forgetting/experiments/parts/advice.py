@@ -208,7 +208,7 @@ class Advice:
         percent = self.found["percent"]
         further = self.losses[self.losses.index > percent]
         if further.empty:
-            return [Statement("That is the most that was tried.")]
+            return [Statement(f"Nothing above {percent:g}% was tried.")]
         said = [self._estimate()] if self.found["possible_percent"] > percent else []
         if self.found["verdict"] != TOO_MUCH:
             said.append(self._obstacle(further.iloc[0]))
