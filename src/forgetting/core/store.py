@@ -1,6 +1,7 @@
 """Reading and atomic writing of artifacts."""
 
 import contextlib
+import itertools
 import os
 import pickle
 import secrets
@@ -51,6 +52,12 @@ def atomic(path: Path) -> Iterator[IO[bytes]]:
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()
+
+
+def unused_path(path: Path) -> Path:
+    """That one, or else the first of NAME-2, NAME-3, … which does not exist."""
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+    return next(found for found in itertools.chain([path], numbered) if not os.path.lexists(found))
 
 
 def write_text(path: Path, text: str) -> None:

@@ -4,7 +4,6 @@ Each has a record in .made/, under its own name, with a digest of its content or
 """
 
 import contextlib
-import itertools
 import json
 import logging
 import shutil
@@ -79,10 +78,7 @@ def require_ours(path: Path) -> None:
 
 def new_folder(name: str) -> Path:
     """Under results/previous/."""
-    names = (f"{name}-{n}" if n > 1 else name for n in itertools.count(1))
-    folder = next(
-        paths.previous() / name for name in names if not (paths.previous() / name).exists()
-    )
+    folder = store.unused_path(paths.previous() / name)
     folder.mkdir(parents=True)
     return folder
 

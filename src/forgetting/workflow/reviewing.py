@@ -11,12 +11,13 @@ import waitress
 
 from forgetting.auditing.page.report import Report
 from forgetting.auditing.served.app import app
-from forgetting.auditing.served.ledger import Ledger, unused_path
+from forgetting.auditing.served.ledger import Ledger
 from forgetting.config import paths
 from forgetting.config.pasting import command
 from forgetting.config.settings import validate
 from forgetting.core import home
 from forgetting.core.errors import UserError
+from forgetting.core.store import unused_path
 from forgetting.steps import export
 from forgetting.steps.correct import mark_of
 from forgetting.workflow import exporting, making, publish, stamp

@@ -63,6 +63,4 @@ class Learner:
     def still_wrong(self) -> dict[str, int] | None:
         """Of the training labels, once the spot check has measured that."""
         train, checked = self.verdicts.train, self.verdicts.checked
-        return (
-            {"low": train.wrong_low, "high": train.wrong_high, "of": checked} if checked else None
-        )
+        return {"low": train.wrong_low, "high": train.wrong_high} if checked else None

@@ -3,7 +3,6 @@
 import contextlib
 import csv
 import io
-import itertools
 import os
 import shutil
 import sys
@@ -22,12 +21,6 @@ from forgetting.steps.correct import COLUMNS, Decision, Row
 HEADER = f"{','.join(COLUMNS)}\r\n".encode()
 
 
-def unused_path(path: Path) -> Path:
-    """That one, or else the first of NAME-2, NAME-3, … which does not exist."""
-    numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
-    return next(found for found in itertools.chain([path], numbered) if not os.path.lexists(found))
-
-
 class Ledger:
     """The file is the truth, so what a spreadsheet or a second review wrote into it counts."""
 
@@ -36,9 +29,8 @@ class Ledger:
         name = f"forgetting-{os.getuid()}-review-{digest(str(self.path))}.lock"
         self._lock = FileLock(Path(tempfile.gettempdir(), name))
         self._decided: dict[int, Decision] = {}
-        self._lines: dict[
-            int, bytes
-        ] = {}  # kept, so that a decision need not encode all the others
+        # Kept, so that a decision need not encode all the others.
+        self._lines: dict[int, bytes] = {}
         self._seen: tuple[int, ...] = ()
         self._is_all_ours = True
         self.decided()
@@ -65,7 +57,7 @@ class Ledger:
     def _keep_what_is_not_ours(self) -> None:
         """Further columns, such as a reviewer's notes, are not written again."""
         if self._state() and not self._is_all_ours:
-            copy = unused_path(self.path.with_stem(f"{self.path.stem}-before"))
+            copy = store.unused_path(self.path.with_stem(f"{self.path.stem}-before"))
             with store.atomic(copy) as file:
                 file.write(self.path.read_bytes())
             print(f"{self.path} is rewritten. It was as in {copy}.", file=sys.stderr)
