@@ -18,7 +18,7 @@ async function act(node, action) {
     if (isLast && !(await ask("This is the last copy of its group, as the others are removed.", "Remove it too"))) return false;
     row = rowFor(entry, action);
   }
-  if (members && row) spared.add(entry.key);
+  if (members && row) spare(entry);
   change([[entry.key, row]]);
   return true;
 }

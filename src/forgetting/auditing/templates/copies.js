@@ -7,7 +7,7 @@ const remaining = (members) => members.filter(({ key }) => !isRemoved(key));
 // Keeping a label in another list says nothing of its copies, so only this list's choices count.
 const spared = new Set(recall("spared"));
 const isSpared = ({ key }) => spared.has(key) && decisions.has(key);
-addEventListener("pagehide", () => remember("spared", [...spared]));
+const spare = ({ key }) => remember("spared", [...spared.add(key)]);
 
 function isSettled(members) {
   const left = remaining(members);
